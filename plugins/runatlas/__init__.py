@@ -1,0 +1,1 @@
+"""Turns multi-agent coding runs into a static wiki."""

@@ -1,0 +1,1 @@
+"""Pure functions from a gated trace or a scene to plain values."""

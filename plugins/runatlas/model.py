@@ -1,0 +1,278 @@
+"""The records that every source fills and every view reads. A trace file is these records as JSON.
+
+Times are milliseconds from the session's start, spans are half-open, and what is not on record is None.
+"""
+
+import hashlib
+import re
+from typing import Literal, NewType
+
+from msgspec import Struct
+
+MAIN = "main"
+
+Level = Literal["structure", "labels", "full"]
+LEVELS: tuple[Level, ...] = ("structure", "labels", "full")
+Provenance = Literal["observed", "inferred", "declared", "estimated", "mock", "unknown"]
+Harness = Literal["claude-code", "omp", "pi"]
+AgentKind = Literal["main", "task", "advisor", "system"]
+Outcome = Literal["done", "failed", "stopped"]
+Join = Literal[
+    "directory", "tool_use", "queue_operation", "task_notification", "teammate_name", "legacy_explore", "prompt_match"
+]
+# The name of what a fact rests on: a join, or one of the other kinds of record.
+Evidence = (
+    Join
+    | Literal[
+        "tool_result",
+        "journal",
+        "run_record",
+        "sidecar",
+        "api_error",
+        "interrupt",
+        "yield",
+        "message",
+        "fork_marker",
+        "final_answer",
+        "quoted_text",
+        "shared_history",
+    ]
+)
+_INFERRED = {"teammate_name", "legacy_explore", "prompt_match", "final_answer", "quoted_text", "shared_history"}
+Trigger = Literal["person", "spawn", "message", "result"]
+Damage = Literal["not_a_record", "cut_off", "too_long", "too_deep", "odd_field", "unreadable"]
+TodoStatus = Literal["pending", "in_progress", "completed", "abandoned", "blocked"]
+
+
+class Record(Struct, frozen=True, omit_defaults=True, gc=False):
+    pass
+
+
+class Agent(Record, frozen=True):
+    """One instance, never a type."""
+
+    id: str
+    public_id: str
+    """Fixed at ingest by `public_agent_id`. Past the gate, `id` is this too."""
+    kind: AgentKind
+    start_ms: int | None = None
+    end_ms: int | None = None
+    """The time of its last record."""
+    outcome: Outcome | None = None
+    outcome_ms: int | None = None
+    outcome_source: Evidence | None = None
+    has_transcript: bool = True
+    """False if only its id is on record, so that its usage is unknown."""
+    model: str | None = None
+    label: str | None = None
+    """The task's description. Never prompt text."""
+    name: str | None = None
+    agent_type: str | None = None
+    run_id: str | None = None
+    phase: int | None = None
+    """Counted from 1 in its run's `phases`."""
+    advises: str | None = None
+    """The agent that an advisor watches."""
+    prompt: str | None = None
+    result: str | None = None
+    """Its last answer, or the error that it ended on."""
+    aliases: tuple[str, ...] = ()
+    """The ids of a teammate's later files."""
+    spawned_in: str | None = None
+    """The key of the response that made its spawning call, by which a copied spawn is known."""
+
+
+class Edge(Record, frozen=True):
+    """A spawn (parent to child), a message, a result (child to parent) or a feed (a result quoted in a prompt)."""
+
+    kind: Literal["spawn", "message", "result", "feed"]
+    sender: str
+    receiver: str
+    source: Evidence
+    t_ms: int | None = None
+    text: str | None = None
+
+
+class Span(Record, frozen=True):
+    """A tool call at work, a call that waits for other agents, one that asks a person, or an advisor's review."""
+
+    agent_id: str
+    """For a review, the host."""
+    kind: Literal["tool", "wait", "ask", "advisor"]
+    start_ms: int
+    end_ms: int | None = None
+    tool: str | None = None
+    other_id: str | None = None
+    """The agent that is waited for, or the advisor that reviews."""
+    failed: bool = False
+    text: str | None = None
+    """One line of the call's input, or the advice. Never tool output."""
+
+
+class Turn(Record, frozen=True):
+    """From what woke an agent to its last record before it went idle. Between turns it does nothing."""
+
+    agent_id: str
+    trigger: Trigger
+    start_ms: int
+    end_ms: int | None = None
+    prompt: str | None = None
+
+
+class Todo(Record, frozen=True):
+    """One item in one status, from the list that gave it that status to the list that changed it."""
+
+    agent_id: str
+    number: int
+    """The same for every status of one item."""
+    status: TodoStatus
+    start_ms: int
+    end_ms: int | None = None
+    text: str | None = None
+
+
+class Usage(Record, frozen=True):
+    """The tokens of one response. Two are the same response if they share either key."""
+
+    agent_id: str
+    key: str
+    """`response_key` of the message id and its first record's id."""
+    model: str
+    request_key: str | None = None
+    """`response_key` of the message id and the request id."""
+    t_ms: int | None = None
+    input: int = 0
+    """Without cached tokens."""
+    output: int = 0
+    cache_read: int = 0
+    cache_write_5m: int = 0
+    cache_write_1h: int = 0
+    web_searches: int = 0
+    fast: bool = False
+    partial: bool = False
+    """The log holds only a mid-stream output count."""
+    inherited: bool = False
+    """Copied history: shown, never charged."""
+    reported_usd: float | None = None
+    """What the harness says that this response cost."""
+
+    @property
+    def counts(self) -> tuple[int, int, int, int, int]:
+        return self.input, self.output, self.cache_read, self.cache_write_5m, self.cache_write_1h
+
+
+class ReportedCost(Record, frozen=True):
+    """A harness's own running total for one model. A fork's includes what it inherited."""
+
+    model: str
+    cost_usd: float
+    counts: tuple[int, int, int, int, int]
+    """In the order of `Usage.counts`."""
+    t_ms: int | None = None
+
+
+class Compaction(Record, frozen=True):
+    agent_id: str
+    t_ms: int
+    tokens_before: int | None = None
+    tokens_after: int | None = None
+
+
+class Run(Record, frozen=True):
+    """A workflow run. Its agents name it in `run_id`."""
+
+    id: str
+    launched_by: str | None = None
+    name: str | None = None
+    summary: str | None = None
+    phases: tuple[str, ...] = ()
+
+
+class Reference(Record, frozen=True):
+    """A pull request (its URL), a commit (its hash) or a project-graph receipt (its record id) that an agent made."""
+
+    kind: Literal["pr", "commit", "receipt"]
+    value: str
+    agent_id: str
+
+
+class Notice(Record, frozen=True):
+    """Something that could not be read."""
+
+    damage: Damage
+    file: str
+    """Its name below the project's folder."""
+    line: int | None = None
+    count: int = 1
+    """How many lines of the file have this damage; `line` is the first."""
+
+
+class Trace(Record, frozen=True):
+    """One session."""
+
+    id: str
+    harness: Harness
+    start_epoch_ms: int | None = None
+    opened_epoch_ms: int | None = None
+    """The time of the first line of its file, which tells a copy from its origin when both start alike."""
+    title: str | None = None
+    """Never prompt text."""
+    cwd: str | None = None
+    repo: str | None = None
+    branch: str | None = None
+    host_id: str = "unknown"
+    instance: str = "unknown"
+    sample: bool = False
+    forked_from: str | None = None
+    fork_source: Evidence | None = None
+    level: Level | None = None
+    """The level at which it passed the gate, or None if it has not."""
+    agents: tuple[Agent, ...] = ()
+    edges: tuple[Edge, ...] = ()
+    spans: tuple[Span, ...] = ()
+    turns: tuple[Turn, ...] = ()
+    todos: tuple[Todo, ...] = ()
+    usage: tuple[Usage, ...] = ()
+    reported: tuple[ReportedCost, ...] = ()
+    compactions: tuple[Compaction, ...] = ()
+    runs: tuple[Run, ...] = ()
+    references: tuple[Reference, ...] = ()
+    notices: tuple[Notice, ...] = ()
+
+    @property
+    def end_ms(self) -> int:
+        """The time of its newest record."""
+        return max((max(agent.end_ms or 0, agent.outcome_ms or 0) for agent in self.agents), default=0)
+
+
+# Only the gate makes these, so the type checker proves that no page is given anything else.
+GatedTrace = NewType("GatedTrace", Trace)
+
+_OPAQUE_ID = re.compile(r"main|[0-9a-fA-F]{1,64}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_FOLDER_NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,126}[A-Za-z0-9_-])?")
+
+
+def provenance_of(evidence: Evidence | None) -> Provenance:
+    if evidence is None:
+        return "unknown"
+    return "inferred" if evidence in _INFERRED else "observed"
+
+
+def is_opaque_id(text: str) -> bool:
+    return _OPAQUE_ID.fullmatch(text) is not None
+
+
+def public_agent_id(session_id: str, agent_id: str) -> str:
+    """The id used in links. Any but an opaque id may hold a user's words, so it is hashed."""
+    if is_opaque_id(agent_id):
+        return agent_id
+    return "h-" + hashlib.sha256(f"{session_id}/{agent_id}".encode(errors="replace")).hexdigest()[:12]
+
+
+def response_key(*ids: str) -> str:
+    return hashlib.blake2b("\n".join(ids).encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def is_folder_name(text: str) -> bool:
+    """Whether an id can name a folder of the site without leading out of it."""
+    return _FOLDER_NAME.fullmatch(text) is not None

@@ -1,0 +1,1 @@
+"""One builder for each kind of page. Templates make the markup, and nothing here knows MkDocs."""

@@ -1,0 +1,56 @@
+"""Turns raw field values into bounded ones that SQLite, JSON and XML can all hold."""
+
+import re
+from datetime import UTC, datetime
+
+LABEL_CHARS = 300
+TEXT_CHARS = 4000
+CUT_MARK = "…"
+MAX_COUNT = 10**12
+_LATEST_MS = 32503680000000  # the year 3000
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u202a-\u202e\u2066-\u2069]")
+_LAST_SPACE = re.compile(r".*\s", re.DOTALL)
+
+
+def bounded(text: object, limit: int = TEXT_CHARS) -> str | None:
+    """Printable text of at most about `limit` characters. It is cut at white space, so that no secret is halved."""
+    if not isinstance(text, str):
+        return None
+    if len(text) > limit:
+        head = _LAST_SPACE.match(text, 0, limit)
+        text = (head[0] if head else text[:limit]) + CUT_MARK
+    if not text.isprintable():
+        text = _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
+    return text.strip() or None
+
+
+def one_line(text: object, limit: int = LABEL_CHARS) -> str | None:
+    kept = bounded(text, limit)
+    return kept if kept is None or kept.isprintable() else " ".join(kept.split())
+
+
+def count(value: object) -> int:
+    """A token count, or 0 for anything that cannot be one."""
+    return value if type(value) is int and 0 <= value <= MAX_COUNT else 0
+
+
+def epoch_ms(value: object) -> int | None:
+    """An ISO time (UTC unless it says otherwise) or epoch milliseconds."""
+    if isinstance(value, str):
+        try:
+            moment = datetime.fromisoformat(value)
+            value = round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
+        except (ValueError, OverflowError):
+            return None
+    if isinstance(value, int | float) and 1 < value < _LATEST_MS:
+        return int(value)
+    return None
+
+
+def folder_name(path: str | None) -> str | None:
+    """The repo's name from a working directory on any system. A home folder is a user's name, not a repo's."""
+    parts = [part for part in re.split(r"[\\/]", re.split(r"[\\/]\.claude[\\/]worktrees[\\/]", path or "")[0]) if part]
+    if not parts or parts == ["root"] or (len(parts) > 1 and parts[-2].lower() in ("home", "users")):
+        return None
+    return one_line(parts[-1])
