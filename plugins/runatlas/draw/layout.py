@@ -1,0 +1,117 @@
+"""Asks Graphviz where boxes and lines go.
+
+Graphviz gets sizes and opaque names only. No text reaches it, so a layout needs no fonts and is the same everywhere.
+"""
+
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+Point = tuple[float, float]
+
+
+class Box(NamedTuple):
+    width: int
+    height: int
+    cluster: int | None = None
+
+
+class Line(NamedTuple):
+    tail: int
+    head: int
+    label_width: int = 0
+    ranks: bool = True
+    """Whether it pushes its head to the right of its tail."""
+
+
+class Cluster(NamedTuple):
+    label_width: int
+    parent: int | None = None
+
+
+class Route(NamedTuple):
+    curve: tuple[Point, ...]
+    """A start, then three points for each cubic Bézier piece."""
+    tip: Point
+    label: Point | None
+
+
+class Layout(NamedTuple):
+    width: float
+    height: float
+    centres: tuple[Point, ...]
+    routes: tuple[Route | None, ...]
+    frames: tuple[tuple[float, float, float, float] | None, ...]
+    """Left, top, right and bottom of each cluster that holds something."""
+
+
+@lru_cache(maxsize=256)
+def lay_out(boxes: tuple[Box, ...], lines: tuple[Line, ...], clusters: tuple[Cluster, ...]) -> Layout:
+    import pygraphviz
+
+    graph = pygraphviz.AGraph(string=_dot(boxes, lines, clusters))
+    placed = json.loads(graph.draw(format="json0", prog="dot"))
+    graph.close()
+    _, _, width, height = map(float, placed["bb"].split(","))
+
+    def point(text: str) -> Point:
+        x, y = text.split(",")[-2:]
+        return float(x), height - float(y)
+
+    def route(edge: dict[str, Any]) -> Route | None:
+        if "pos" not in edge:
+            return None
+        tip, *curve = map(point, edge["pos"].split(";")[0].split())
+        return Route(tuple(curve), tip, point(edge["lp"]) if edge.get("lp") else None)
+
+    def frame(cluster: dict[str, Any]) -> tuple[float, float, float, float] | None:
+        if not cluster.get("nodes") or not cluster.get("bb"):
+            return None
+        left, bottom, right, top = map(float, cluster["bb"].split(","))
+        return left, height - top, right, height - bottom
+
+    objects = {item["name"]: item for item in placed.get("objects", ())}
+    edges = {edge["id"]: edge for edge in placed.get("edges", ())}
+    return Layout(
+        width,
+        height,
+        tuple(point(objects[f"n{index}"]["pos"]) for index in range(len(boxes))),
+        tuple(route(edges.get(f"e{index}", {})) for index in range(len(lines))),
+        tuple(frame(objects.get(f"cluster_{index}", {})) for index in range(len(clusters))),
+    )
+
+
+def _dot(boxes: Sequence[Box], lines: Sequence[Line], clusters: Sequence[Cluster]) -> str:
+    import graphviz
+
+    # The limits bound the time of a layout by its size.
+    graph = graphviz.Digraph(
+        graph_attr={"rankdir": "LR", "nodesep": "0.12", "ranksep": "0.5", "nslimit": "8", "mclimit": "0.5"},
+        node_attr={"shape": "box", "fixedsize": "true", "label": ""},
+        edge_attr={"arrowsize": "0.9"},
+    )
+    members: dict[int | None, list[int]] = {}
+    for index, box in enumerate(boxes):
+        members.setdefault(box.cluster, []).append(index)
+
+    def fill(target: graphviz.Digraph, cluster: int | None) -> None:
+        # Left to right, Graphviz stacks what is inside clusters from the bottom up.
+        for index in members.get(cluster, [])[:: 1 if cluster is None else -1]:
+            target.node(f"n{index}", width=f"{boxes[index].width / 72:.3f}", height=f"{boxes[index].height / 72:.3f}")
+        for index, inner in reversed(list(enumerate(clusters))):
+            if inner.parent == cluster:
+                with target.subgraph(name=f"cluster_{index}") as subgraph:
+                    subgraph.attr(label=_room_for_text(inner.label_width))
+                    fill(subgraph, index)
+
+    fill(graph, None)
+    for index, line in enumerate(lines):
+        label = _room_for_text(line.label_width) if line.label_width else None
+        graph.edge(f"n{line.tail}", f"n{line.head}", label, id=f"e{index}", constraint=None if line.ranks else "false")
+    return str(graph.source)
+
+
+def _room_for_text(width: int) -> str:
+    sizes = f'border="0" cellpadding="0" cellspacing="0" fixedsize="true" width="{max(width, 1)}" height="14"'
+    return f"<<table {sizes}><tr><td></td></tr></table>>"
