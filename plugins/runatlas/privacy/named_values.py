@@ -1,0 +1,118 @@
+"""Tells `DB_PASSWORD=s3cret` from `password = form.get("password")` and `max_tokens=4096`."""
+
+import re
+
+from runatlas.sources.values import CUT_MARK
+
+HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "auth")
+
+# It starts at the word that matters, and not at the start of the name, which could be any length.
+PATTERN = (
+    r"(?=[PpSsTtKkCcAa])(?P<name>(?i:pass(?:word|wd|phrase)|pwd|secret|token|credentials?"
+    r"|(?<![a-z])(?:pass|auth)|key(?<=[a-z_ -]key))(?P<suffix>(?:[_-][A-Za-z0-9]{1,20}+|[A-Z][a-z]{1,20}+|\d){0,3}+))"
+    r"""(?:\\{0,3}["'`]\]?|\*\*)?(?P<sign>\s{0,16}+(?::\s?(?:str|string)\s?=|:=|=>|=(?!=)|:(?!:)(?:\*\*)?)\s{0,16}+)"""
+    rf"""(?:\\{{1,3}}"([^"\\\n]{{1,4096}}+)(?=\\|\Z)|"((?:[^"\\\n]|\\.){{1,4096}}+)(?="|(?<={CUT_MARK})\Z)"""
+    rf"""|'([^'\n]{{1,4096}}+)(?='|(?<={CUT_MARK})\Z)|`([^`\s]{{1,4096}}+)(?=`|\Z)"""
+    r"""|(?P<bare>(?:[^\s"'`<>\\,;&]|[,;&](?![\s"'\\]|\Z|[\w -]{1,30}[=:]))++))"""
+)
+
+_PLACEHOLDER = re.compile(
+    r"\[redacted:|\[\w{0,8}:?[\w-]{0,12}…|\$(?:[{(]|[A-Z_]+\b(?![!@#%^*])|[a-z_]+$|env:)|[{<]|%[(s]|%\w+%$|#\{|!\w+$"
+    r"|(?i:your[-_ ]|(?:true|false|null|none|nil|undefined|required|optional|redacted|hidden|\[redacted\])\W*$)"
+    r"|[\w-]{0,16}(?:\.\.\.|\*{3}|[xX]{4,}$)|\W*$"
+)
+_ABOUT_A_SECRET = re.compile(
+    r"(?i)ur[il]|file|path|dir|name|type|count|len|size|limit|budget|usage|id$|ids|env|var|header|field|label|expir"
+    r"|ttl|time|endpoint|prefix|pattern|regex|mode|method|provider|source|policy|error|message|hint|reset|input|at$"
+)
+_KIND_OF_KEY = re.compile(
+    r"(?i)(?:api|access|secret|private|account|signing|encryption|master|license|subscription|service|app|auth"
+    r"|admin|client|session|role|shared)[_ -]?\Z"
+)
+_CODE = re.compile(
+    r"[(\[!&*]*[A-Za-z_][\w.:?-]*(?:\((?:[\w.,()\[\]]*$)|\[(?:[\w.\[\])]*$))"  # a call or a look-up
+    r"|[A-Za-z_]+\d{0,2}(?:(?:\??\.|::|->)[A-Za-z_]+\d{0,2})+[!)}\].]*$"  # an attribute
+    r"|[(\[]|(?:~|\.{1,2})/|/[a-z.]+(?:/[\w.-]+)*/?$|/Users/|[A-Z]:$|\w+://"  # an expression, a path or an address
+)
+_WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,20}+\d{0,2}+|[A-Z]{2,20}+\d{0,2}+|[-_./]\d{0,8}+|v\d){1,24}+")
+_IDENTIFIER = re.compile(r"[0-9a-f]{40}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?:toolu|msg|req|call)_\w+")
+_TYPE_OR_VARIABLE = re.compile(
+    r"(?i).*(?:passw|pwd|secret|token|key|hash)|(?:str|string|text|bytes|bool|boolean|int|number|any|value|varchar"
+    r"|await|new|self|this|pass|input|inherit|read|write)$"
+)
+_DIGIT = re.compile(r"\d")
+_SYMBOL = re.compile(r"[!@#$%^&*+].")
+
+
+def has_digit(value: str) -> bool:
+    return bool(_DIGIT.search(value))
+
+
+def is_placeholder(value: str) -> bool:
+    return bool(_PLACEHOLDER.match(value[:200]))
+
+
+def is_identifier(value: str) -> bool:
+    """A git hash, a UUID or the id of a message or call."""
+    return bool(_IDENTIFIER.fullmatch(value.rstrip(".")))
+
+
+def looks_random(value: str) -> bool:
+    """One word that is neither a number nor made of words, as names in code and model ids are."""
+    value = value[:200].rstrip(".:)]}" + CUT_MARK)
+    if len(value) < 8 or " " in value or is_placeholder(value) or _CODE.match(value) or _WORDS.fullmatch(value):
+        return False
+    if not any(map(str.isalpha, value)):
+        return len(value) >= 16 and value.isdigit()
+    return has_digit(value) or (len(value) >= 16 and value.isascii())
+
+
+def looks_like_password(value: str) -> bool:
+    """Stands out from the prose around it: `hunter2`, but not `reset` or `SHA-256`."""
+    value = value[:200].rstrip(".,:;)?*")
+    if len(value) < 6 or " " in value or is_placeholder(value) or _CODE.match(value):
+        return False
+    if _WORDS.fullmatch(value) and "-" in value and len(value) < 12:
+        return False
+    return (any(map(str.isalpha, value)) and (has_digit(value) or bool(_SYMBOL.search(value)))) or looks_random(value)
+
+
+def is_secret(match: re.Match[str]) -> bool:
+    value = match[match.lastindex or 0][:200]
+    word = match["name"].removesuffix(match["suffix"]).lower()
+    if len(value) < 3 or is_placeholder(value) or _ABOUT_A_SECRET.search(match["suffix"]):
+        return False
+    before = match.string[max(0, match.start() - 16) : match.start()]
+    in_environment = match["name"].isupper() and match["sign"] == "="
+    if word == "key" and not _KIND_OF_KEY.search(before):
+        return match["name"].isupper() and len(value) >= 16 and looks_random(value)
+    if word in ("auth", "pass") and not before.endswith("_"):
+        return looks_like_password(value) if word == "pass" else looks_random(value)
+    if word.startswith(("pass", "pwd", "secret")):
+        return _is_password(match, value, in_environment)
+    if value.endswith(CUT_MARK) and match.end() == len(match.string) and has_digit(value):
+        return True
+    if in_environment or not match["bare"]:
+        named = _WORDS.fullmatch(value) and (
+            value.isupper() or (word == "token" and not in_environment and not before.endswith("_"))
+        )
+        return len(value) >= 8 and " " not in value and not (named or _CODE.match(value) or _is_amount(value))
+    return looks_random(value)
+
+
+def _is_password(match: re.Match[str], value: str, in_environment: bool) -> bool:
+    if not match["bare"]:
+        return not value.startswith((" ", ",", ")", "/")) and value.lower() not in ("password", "string", "secret")
+    if _CODE.match(value):
+        return False
+    if in_environment or looks_like_password(value):
+        return True
+    if _TYPE_OR_VARIABLE.match(value) or value.endswith((")", "}", ":")) or len(value) < 4:
+        return False
+    # A plain word is a password in `password=word` and on a line of YAML, but not in a sentence or a call.
+    after = match.string[match.end() : match.end() + 1]
+    return after != "," if match["sign"] == "=" else match["sign"] == ": " and after in ("", "\n")
+
+
+def _is_amount(value: str) -> bool:
+    return len(value) < 16 and not any(map(str.isalpha, value))

@@ -1,0 +1,88 @@
+"""Replaces secrets and personal details in text with `[redacted:<kind>]`. It is best effort."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from runatlas.errors import RunatlasError
+from runatlas.privacy.secrets import Find, find_all
+
+MARKER = re.compile(r"\[redacted:(secret|private-key|email|home|user|account|custom)\]")
+_MARKER_BYTES = re.compile(MARKER.pattern.encode())
+_MAX_PASSES = 5
+
+_HOME = re.compile(r"(?:^|[\\/])(?:home|(?i:Users))[\\/]+([^\\/]{3,64})")
+# Hiding these wherever they stand would damage prose and code, and name nobody. In a path they are still hidden.
+_ORDINARY_NAMES = re.compile(
+    "admin|administrator|agent|api|app|art|azureuser|bill|bot|build|builder|circleci|claude|code|coder|codespace"
+    "|core|data|debian|default|demo|deploy|dev|developer|docker|ec2-user|example|foo|git|grant|guest|home|jenkins"
+    "|jovyan|linux|local|mac|main|mark|max|may|name|node|ops|owner|project|projects|public|python|root|runner"
+    "|runneradmin|sandbox|server|service|shared|src|system|task|test|tester|ubuntu|user|username|vagrant|vscode"
+    r"|web|will|work|worker|workspace|www|you|[\da-f]*\d[\da-f]*"
+)
+
+
+class Scrubber:
+    """Call it on any text. `patterns` are the user's own; `folders` are working directories that show user names."""
+
+    def __init__(self, patterns: Sequence[str] = (), folders: Sequence[str] = ()) -> None:
+        self._patterns = [_compile(pattern) for pattern in patterns]
+        self._names = _user_names(folders)
+
+    def __call__(self, text: str) -> str:
+        # A marker can uncover a find beside it, by making a word boundary where there was none.
+        for _ in range(_MAX_PASSES):
+            finds = find_all(text)
+            if self._patterns or self._names:
+                finds += self._own_finds(text)
+            if not finds or (scrubbed := _replace(text, finds)) == text:
+                return text
+            text = scrubbed
+        return "[redacted:secret]"
+
+    def _own_finds(self, text: str) -> Iterator[Find]:
+        for pattern in self._patterns:
+            for match in pattern.finditer(text):
+                if match[0]:
+                    yield Find(*match.span(), "custom", "redact")
+        if self._names:
+            for match in self._names.finditer(text):
+                yield Find(*match.span(), "user", "user-name")
+
+
+def count_redactions(text: str | bytes) -> dict[str, int]:
+    """How many markers of each kind the text holds, with the kinds in alphabetical order."""
+    kinds = MARKER.findall(text) if isinstance(text, str) else map(bytes.decode, _MARKER_BYTES.findall(text))
+    return dict(sorted(Counter(kinds).items()))
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise RunatlasError(f"redact: {pattern!r} is not a regular expression: {error}.") from error
+
+
+def _user_names(folders: Iterable[str]) -> re.Pattern[str] | None:
+    names = {match[1] for folder in folders if (match := _HOME.search(folder))}
+    # A folder slug, a branch or a URL spells `jo.doe` with another separator.
+    spellings = sorted(
+        r"(?:[\W_]|%20)".join(parts)
+        for name in names
+        if not _ORDINARY_NAMES.fullmatch(name.lower()) and len("".join(parts := re.findall(r"[^\W_]+", name))) > 2
+    )
+    if not spellings:
+        return None
+    return re.compile(rf"(?i)(?:(?<![^\W_])|(?<=\\[nrt])|(?<=%\w\w))(?:{'|'.join(reversed(spellings))})(?![^\W_])")
+
+
+def _replace(text: str, finds: list[Find]) -> str:
+    """Overlapping finds become one marker, of the first one's kind. A marker that is there stays whole."""
+    markers = [Find(*match.span(), match[1], "marker") for match in MARKER.finditer(text)]
+    pieces: list[str] = []
+    done = 0
+    for find in sorted(markers + finds, key=lambda find: (find.start, -find.end)):
+        if find.start >= done:
+            pieces += text[done : find.start], f"[redacted:{find.kind}]"
+        done = max(done, find.end)
+    return "".join(pieces) + text[done:]

@@ -1,0 +1,266 @@
+"""The rules that recognise secrets and personal details in text.
+
+Every pattern takes linear time: a run without an upper bound is possessive, and either ends the match or can be
+entered only at its first character. `benchmarks/scrub.py` shows it.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from runatlas.privacy import named_values
+from runatlas.privacy.vendor_keys import VENDOR_KEYS
+from runatlas.sources.values import CUT_MARK
+
+
+class Find(NamedTuple):
+    start: int
+    end: int
+    kind: str
+    rule: str
+    certain: bool = False
+    """Known by its own shape, rather than by the words around it."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    kind: str
+    hints: tuple[str, ...]
+    """Lower-case text, one of which is in every match. Most rules never run, and are never compiled."""
+    source: str
+    """What is hidden is the last group that matched, or else the whole match."""
+    accept: Callable[[re.Match[str]], bool] | None = None
+    certain: bool = False
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile(self.source)
+
+    def finds(self, text: str) -> Iterator[Find]:
+        position = 0
+        while match := self.pattern.search(text, position):
+            start, position = match.span(match.lastindex or 0)
+            if not self.accept or self.accept(match):
+                yield Find(start, position, self.kind, self.name, self.certain)
+            elif match.lastindex and position - start <= 200:
+                position = start  # a harmless value can be the next name: `auth: password=...`
+
+
+def _vendor_rule(name: str, prefixes: tuple[str, ...], rest: str) -> Rule:
+    # The prefix comes first and the look behind it second, so that the engine can skip ahead to it.
+    starts = "|".join(
+        rf"{re.escape(p)}(?:(?<![A-Za-z0-9].{{{len(p)}}})|(?<=\\[nrt].{{{len(p)}}})|(?<=%\w\w.{{{len(p)}}}))"
+        if len(p) < 7
+        else re.escape(p)
+        for p in prefixes
+    )
+    return Rule(name, "secret", prefixes, f"(?a)(?:{starts})(?:{rest})", _not_a_phrase, certain=True)
+
+
+def _not_a_phrase(match: re.Match[str]) -> bool:
+    """`sk-learn-pipeline-for-the-demo` and `hf_hub_download_with_retries` start as keys do."""
+    return match[0].startswith(("sk-ant-", "xox")) or not _PHRASE.fullmatch(match[0])
+
+
+def _filled_in(match: re.Match[str]) -> bool:
+    return not named_values.is_placeholder(match[match.lastindex or 0])
+
+
+def _credential(match: re.Match[str]) -> bool:
+    return named_values.looks_random(match[match.lastindex or 0])
+
+
+def _password(match: re.Match[str]) -> bool:
+    return named_values.looks_like_password(match[match.lastindex or 0])
+
+
+_PHRASE = re.compile(r"[a-z]{1,15}\d{0,2}(?:[-_](?:[a-z]{1,15}\d{0,2}|\d{1,4})){2,30}")
+_VENDOR_RULES = tuple(_vendor_rule(*key) for key in VENDOR_KEYS)
+_LONG_WORD = re.compile(r"[A-Za-z0-9_.+/=~-]{16}")
+_CUT_KEY = re.compile(
+    r"(?<![A-Za-z0-9])(?:eyJ|{})(?=[\w.+/=-]*[A-Z0-9])[\w.+/=-]{{2,}}+{}\Z".format(
+        "|".join(re.escape(prefix) for _, prefixes, _ in VENDOR_KEYS for prefix in prefixes), CUT_MARK
+    )
+)
+
+_SLASH = r"(?:\\{0,8}/|\\{1,8}|%2[Ff]|%5[Cc]|%252[Ff]|\\u002[Ff])"
+_USER = r"\w(?:[\w.-]{0,62}\w)?"
+_NOT_A_USER = r"(?!(?:Shared|Public|Default|linuxbrew|index\.\w+)\b)"
+# Not `src/home/page.ts` or `https://example.org/home/news`, but `\n/home/a`, `-I/home/a` and `/mnt/c/Users/a`.
+_PATH_START = (
+    r"(?:(?<![\w\\)}*])(?<!\w\.)(?<!(?<!\.)\.)(?<!:home\])|(?<=\\[nrt])|(?<=%\w\w)|(?<=-[A-Za-z])|(?<=\b[A-Zabc])"
+    r"|(?<=/[a-z])|(?<=/var|/usr|/mnt|/nfs)|(?<=/export)|(?<=/[Dd]ata|/file|/host)|(?<=Ubuntu)|(?<=\d\.04)|(?<=\dm))"
+)
+_WORD = r"""[^\s"'`<>\\]"""
+_ARGUMENT = rf"""(?:"([^"\n]{{3,200}})"|'([^'\n]{{3,200}})'|({_WORD}{{3,}}+))"""
+
+# Where two rules find the same text, the earlier one names its kind.
+RULES = (
+    Rule(
+        "private-key",
+        "private-key",
+        ("private key",),
+        # Without an END line, all that follows may be the key.
+        r"(?s)-{4,5} ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}"
+        r"(?:.*?-{4,5} ?END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}|.*)",
+        certain=True,
+    ),
+    Rule("putty-key", "private-key", ("private-lines:",), r"(?s)Private-Lines: \d(?:.*?Private-MAC: \w+|.*)"),
+    Rule("encoded-private-key", "private-key", ("ls0tls1crudjti",), r"LS0tLS1CRUdJTi[\w+/=]{40,}+", certain=True),
+    Rule("jwt", "secret", ("eyj",), r"(?a)eyJ[\w-]{8,}+(?:\.[\w-]*+){0,4}", lambda m: m[0].count(".") > 1, True),
+    Rule("telegram-token", "secret", (":aa",), r"(?a)(?<!\d)\d{8,10}:AA[\w-]{30,}+", certain=True),
+    Rule("azure-client-secret", "secret", ("q~",), r"(?a)[\w~.-]{3}\dQ~[\w~.-]{31,}+", certain=True),
+    Rule("terraform-token", "secret", (".atlasv1.",), r"(?a)\w{14}\.atlasv1\.[\w=-]{40,}+", certain=True),
+    Rule(
+        "webhook",
+        "secret",
+        ("hooks.slack.com/", "/api/webhooks/", "webhook.office.com/"),
+        r"(?:hooks\.slack\.com/[a-z]{1,12}|discord(?:app)?\.com/api/webhooks|webhook\.office\.com/\w{1,12})"
+        r"/([\w/@-]{20,}+)",
+        certain=True,
+    ),
+    Rule(
+        "url-password",
+        "secret",
+        ("://", ":\\/\\/"),
+        rf"""(?:://|:\\/\\/)[^\s:/"'<>\[]{{0,128}}+:(?!\d{{1,5}}(?:[/?#,;)\s{CUT_MARK}]|$))"""
+        rf"""([^\s"<>]{{1,256}}?(?=@[\w.\[-]{{1,256}}+(?!@))|[^\s"<>/@]{{1,256}}+{CUT_MARK}\Z)""",
+        _filled_in,
+    ),
+    Rule("url-token", "secret", ("@",), r"://([\w-]{16,256}+)@", _credential),
+    Rule(
+        "authorization",
+        "secret",
+        ("authorization",),
+        r"""(?i)authorization[\\"'\]]{0,4}\s{0,4}[:=,]\s{0,4}[\\"']{0,4}(?:bearer|basic|token|bot|apikey|digest)"""
+        r"\s{1,4}([\w.~+/=:-]{8,}+)",
+        lambda match: _filled_in(match) and not (match[1].isalpha() and match[1][1:].islower()),
+    ),
+    Rule("bearer", "secret", ("bearer",), r"(?i)bearer(?:\s{1,4}|%20)([\w.~+/=-]{12,}+)", _credential),
+    Rule(
+        "cookie",
+        "secret",
+        ("cookie",),
+        r"""(?i)cookie[\\"']{0,3}:\s{0,4}[\\"']{0,3}([\w.-]{1,64}=[^\s"'<>\\;]{8,}+(?:; ?[^\s"'<>\\;]++)*+)""",
+        lambda match: _filled_in(match) and named_values.has_digit(match[1]),
+    ),
+    Rule(
+        "signed-url",
+        "secret",
+        ("sig=", "signature=", "key="),
+        r"(?i)[?&;-](?:sig|signature|key)=([\w%+/=-]{16,}+)",
+        _credential,
+    ),
+    Rule("named-value", "secret", named_values.HINTS, named_values.PATTERN, named_values.is_secret),
+    Rule(
+        "xml-value",
+        "secret",
+        ("password>", "secret>", "token>", "key>"),
+        r"(?i)<\w{0,30}(?:password|secret|token|apikey)>([^<\s]{4,256})</",
+        _filled_in,
+    ),
+    Rule(
+        "command-option",
+        "secret",
+        ("--",),
+        rf"--(?:[a-z]{{1,20}}-){{0,2}}(?:password|passphrase|token|secret|api-key)\s{{1,4}}(?!-){_ARGUMENT}",
+        _password,
+    ),
+    Rule(
+        "command-password",
+        "secret",
+        ("mysql", "mariadb", "sshpass", "docker login", "redis-cli"),
+        r"(?:(?:mysql|mariadb)\w{0,8}(?:\s{1,4}\S{1,80}+){0,8}?\s{1,4}-p|sshpass\s{1,4}-p\s{0,4}"
+        r"|docker login(?:\s{1,4}\S{1,80}+){0,6}?\s{1,4}-p\s{1,4}|redis-cli(?:\s{1,4}\S{1,80}+){0,6}?\s{1,4}-a\s{1,4})"
+        + _ARGUMENT,
+        _filled_in,
+    ),
+    Rule(
+        "curl-user",
+        "secret",
+        ("curl",),
+        rf"""curl(?:\s{{1,8}}\S{{1,200}}+){{0,12}}?\s{{1,8}}(?:-u|--user)\s{{0,4}}["']?[\w.@-]{{1,80}}:({_WORD}{{3,}}+)""",
+        _filled_in,
+    ),
+    Rule(
+        "password-in-prose",
+        "secret",
+        ("password", "passphrase"),
+        rf"(?i)pass(?:word|phrase)\s{{1,4}}(?:(?:for|of)(?:\s{{1,4}}\S{{1,40}}+){{1,3}}?\s{{1,4}})?"
+        rf"(?:(?:is|was|to|by):?\s{{1,4}})?(?![=:])[`*]{{0,2}}{_ARGUMENT}",
+        _password,
+    ),
+    Rule(
+        "key-in-prose",
+        "secret",
+        ("key", "token", "secret"),
+        r"""(?i)(?:(?:api|access|secret)[ _]key|token|secret)\s{1,4}(?:is:?\s{1,4})?["'`]?([\w+/=.-]{20,}+)""",
+        lambda match: _credential(match) and not named_values.is_identifier(match[1]),
+    ),
+    Rule(
+        "cloud-account",
+        "account",
+        ("arn:", "arn%3a"),
+        r"(?i)arn(?::|%3A)aws[a-z-]{0,12}(?:(?::|%3A)[a-z0-9-]{0,40}){2}(?::|%3A)(\d{12})",
+        certain=True,
+    ),
+    Rule("cloud-account", "account", (".dkr.ecr.",), r"(\d{12})\.dkr\.ecr\.", certain=True),
+    Rule("cloud-account", "account", ("amazonaws.com/",), r"amazonaws\.com/(\d{12})(?!\d)", certain=True),
+    Rule("cloud-account", "account", ("account",), r"""(?i)account(?:[ _-]?id)?[\\"':=\s]{1,8}(\d{12})(?![\w-])"""),
+    Rule("cloud-account", "account", ("/locations/",), r"projects/([a-z0-9][a-z0-9-]{4,29})/locations/"),
+    Rule("cloud-account", "account", ("/subscriptions/",), r"(?i)/subscriptions/([0-9a-f-]{36})/resourceGroups/"),
+    Rule(
+        "email",
+        "email",
+        ("@", "%40"),
+        # Not `git@github.com:org/repo`, `logo@2x.png` or `left@right.transpose()`.
+        r"(?<![\w.+-])(?!git@)[\w.+-]++(?:(?<=\d)\+?\[bot\])?(?:@|%40)(?!\dx\.)"
+        rf"(?:(?:[^\W_][\w-]{{0,62}}+\.){{1,8}}[^\W\d_]{{2,24}}+(?![\w(])|[^\W\d_][\w.-]{{0,62}}+{CUT_MARK}\Z)",
+        lambda match: not match[0].endswith((".js", ".ts", ".json", ".png", ".svg", ".service", ".patch")),
+    ),
+    Rule(
+        "home-folder",
+        "home",
+        ("users", "documents and settings"),
+        rf"(?:(?<![A-Za-z])[A-Za-z](?::|%3[Aa])|(?<![\w\\])(?=\\)|(?<=:)(?=\\))"
+        rf"{_SLASH}(?i:Users|Documents and Settings){_SLASH}{_NOT_A_USER}"
+        rf"{_USER}(?:(?:(?: |%20){_USER}){{1,2}}(?=\\[^nrt\"]|%5[Cc])|(?: |%20)[A-Z]\w{{1,30}}(?={_SLASH})|~\d)?",
+    ),
+    Rule(
+        "home-folder",
+        "home",
+        ("home", "users"),
+        rf"(?=[/\\%]){_PATH_START}{_SLASH}(?:home|Users){_SLASH}{_NOT_A_USER}{_USER}"
+        rf"(?:(?: |%20)[A-Z]\w{{1,30}}(?=/))?",
+    ),
+    Rule("home-folder", "home", ("/root/",), r"(?<![\w.\]/*})])/root(?=/[\w.])"),
+    Rule(
+        "home-folder",
+        "home",
+        ("-home-", "-users-"),
+        # Claude Code, OMP and pi name a project's folder after its path, with dashes for slashes.
+        r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%2F))(?:[A-Za-z]--|--?mnt-[a-z]-|--[A-Za-z]--|-|--(?=\w{4,5}-[\w.-]{1,200}--))"
+        r"(?:home|Users)-[^\W_][\w.]{0,62}(?<!\.)",
+    ),
+)
+
+
+def find_all(text: str) -> list[Find]:
+    """What the rules find, in the order of the rules. Finds may overlap."""
+    finds: list[Find] = []
+    if _LONG_WORD.search(text):
+        for rule in {rule.name: rule for prefix, rule in _BY_PREFIX if prefix in text}.values():
+            finds += rule.finds(text)
+    lower = text.lower()
+    for index in sorted({index for hint, index in _BY_HINT if hint in lower}):
+        finds += RULES[index].finds(text)
+    if text.endswith(CUT_MARK) and (cut := _CUT_KEY.search(text, max(0, len(text) - 4096))):
+        finds.append(Find(*cut.span(), "secret", "cut-key"))
+    return finds
+
+
+_BY_PREFIX = tuple((prefix, rule) for rule in _VENDOR_RULES for prefix in rule.hints)
+_BY_HINT = tuple((hint, index) for index, rule in enumerate(RULES) for hint in rule.hints)
