@@ -1,0 +1,20 @@
+"""The list of scenes, and a page for each."""
+
+from collections.abc import Iterator, Sequence
+
+from runatlas.pages.page import Links, Page
+from runatlas.pages.render import render
+from runatlas.pages.replay import replay
+from runatlas.scene import Scene
+
+
+def scene_pages(scenes: Sequence[Scene], links: Links) -> Iterator[Page]:
+    """A site without scenes gets no page for them."""
+    if not scenes:
+        return
+    html = render("scenes.html", scenes=scenes, links=links.at("scenes/"))
+    yield Page("scenes/", "Scenes", html, "Made-up stories that show how work moves between agents.")
+    for scene in scenes:
+        path = f"scenes/{scene.id}/"
+        html = render("scene.html", scene=scene, player=replay(scene, owns_url=True), links=links.at(path))
+        yield Page(path, scene.title, html, f"Mock data. {scene.summary}", keywords=f"mock scene {scene.summary}")
