@@ -6,14 +6,18 @@ from runatlas.sources.values import CUT_MARK
 
 HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "auth")
 
+_BARE = r"""(?:[^\s"'`<>\\,;&]|[,;&](?![\s"'\\]|\Z|[\w -]{1,30}[=:]))"""
+TAIL = re.compile(_BARE + "++")
+
 # It starts at the word that matters, and not at the start of the name, which could be any length.
 PATTERN = (
     r"(?=[PpSsTtKkCcAa])(?P<name>(?i:pass(?:word|wd|phrase)|pwd|secret|token|credentials?"
-    r"|(?<![a-z])(?:pass|auth)|key(?<=[a-z_ -]key))(?P<suffix>(?:[_-][A-Za-z0-9]{1,20}+|[A-Z][a-z]{1,20}+|\d){0,3}+))"
-    r"""(?:\\{0,3}["'`]\]?|\*\*)?(?P<sign>\s{0,16}+(?::\s?(?:str|string)\s?=|:=|=>|=(?!=)|:(?!:)(?:\*\*)?)\s{0,16}+)"""
-    rf"""(?:\\{{1,3}}"([^"\\\n]{{1,4096}}+)(?=\\|\Z)|"((?:[^"\\\n]|\\.){{1,4096}}+)(?="|(?<={CUT_MARK})\Z)"""
-    rf"""|'([^'\n]{{1,4096}}+)(?='|(?<={CUT_MARK})\Z)|`([^`\s]{{1,4096}}+)(?=`|\Z)"""
-    r"""|(?P<bare>(?:[^\s"'`<>\\,;&]|[,;&](?![\s"'\\]|\Z|[\w -]{1,30}[=:]))++))"""
+    r"|(?<![a-z])(?:pass|auth(?![_-]?key))|key(?<=[a-z_ -]key))(?P<suffix>"
+    r"(?:(?![_-]?(?i:passw|secret|token))(?:[_-][A-Za-z0-9]{1,20}+|[A-Z][a-z]{1,20}+|\d)){0,3}+))"
+    r"""(?:\\{0,3}["'`]\]?|\*\*)?(?P<sign>\s*+(?::\s*+(?:str|string)\s*+=|:=|=>|=(?!=)|:(?!:)(?:\*\*)?)\s*+)"""
+    rf"""(?:\\{{1,3}}"([^"\\]++)(?=\\|\Z)|"((?:[^"\\]|\\[\s\S])++)(?="|(?<={CUT_MARK})\Z)"""
+    rf"""|'([^']++)(?='|(?<={CUT_MARK})\Z)|`([^`\s]++)(?=`|\Z)"""
+    rf"|(?P<bare>{_BARE}{{1,120}}+))"
 )
 
 _PLACEHOLDER = re.compile(
@@ -30,7 +34,7 @@ _KIND_OF_KEY = re.compile(
     r"|admin|client|session|role|shared)[_ -]?\Z"
 )
 _CODE = re.compile(
-    r"[(\[!&*]*[A-Za-z_][\w.:?-]*(?:\((?:[\w.,()\[\]]*$)|\[(?:[\w.\[\])]*$))"  # a call or a look-up
+    r"[(\[!&*]*[A-Za-z_][\w.:?-]*(?:\((?:[\w.,:()\[\]{}*=-]*$)|\[[\w.:\[\]()-]*$|\)\.[a-z_]+\(.*)"  # a call or an index
     r"|[A-Za-z_]+\d{0,2}(?:(?:\??\.|::|->)[A-Za-z_]+\d{0,2})+[!)}\].]*$"  # an attribute
     r"|[(\[]|(?:~|\.{1,2})/|/[a-z.]+(?:/[\w.-]+)*/?$|/Users/|[A-Z]:$|\w+://"  # an expression, a path or an address
 )
@@ -40,6 +44,10 @@ _TYPE_OR_VARIABLE = re.compile(
     r"(?i).*(?:passw|pwd|secret|token|key|hash)|(?:str|string|text|bytes|bool|boolean|int|number|any|value|varchar"
     r"|await|new|self|this|pass|input|inherit|read|write)$"
 )
+# In `input("Password: ") or f"..."` the quotes enclose code.
+_BETWEEN_STRINGS = re.compile(r"[\s,)]|[+;]\s|/[a-z]+/")
+_CASE_CHANGE = re.compile(r"[a-z\d][A-Z]|[A-Z][A-Z][a-z]|\d[a-z]")
+_SPACE = re.compile(r"\s")
 _DIGIT = re.compile(r"\d")
 _SYMBOL = re.compile(r"[!@#$%^&*+].")
 
@@ -60,19 +68,26 @@ def is_identifier(value: str) -> bool:
 def looks_random(value: str) -> bool:
     """One word that is neither a number nor made of words, as names in code and model ids are."""
     value = value[:200].rstrip(".:)]}" + CUT_MARK)
-    if len(value) < 8 or " " in value or is_placeholder(value) or _CODE.match(value) or _WORDS.fullmatch(value):
+    if len(value) < 8 or _SPACE.search(value) or is_placeholder(value) or _CODE.match(value) or _is_words(value):
         return False
     if not any(map(str.isalpha, value)):
         return len(value) >= 16 and value.isdigit()
-    return has_digit(value) or (len(value) >= 16 and value.isascii())
+    long_enough = 10 if value.isalpha() else 16
+    return has_digit(value) or (len(value) >= long_enough and value.isascii())
+
+
+def is_gibberish(value: str) -> bool:
+    """Neither words nor hexadecimal, which would be a shortened hash."""
+    mixed = has_digit(value) or not (value.islower() or value.isupper())
+    return mixed and not _is_words(value) and bool(value.strip("0123456789abcdef-"))
 
 
 def looks_like_password(value: str) -> bool:
     """Stands out from the prose around it: `hunter2`, but not `reset` or `SHA-256`."""
     value = value[:200].rstrip(".,:;)?*")
-    if len(value) < 6 or " " in value or is_placeholder(value) or _CODE.match(value):
+    if len(value) < 6 or _SPACE.search(value) or is_placeholder(value) or _CODE.match(value):
         return False
-    if _WORDS.fullmatch(value) and "-" in value and len(value) < 12:
+    if _is_words(value) and "-" in value and len(value) < 12:
         return False
     return (any(map(str.isalpha, value)) and (has_digit(value) or bool(_SYMBOL.search(value)))) or looks_random(value)
 
@@ -87,22 +102,22 @@ def is_secret(match: re.Match[str]) -> bool:
     if word == "key" and not _KIND_OF_KEY.search(before):
         return match["name"].isupper() and len(value) >= 16 and looks_random(value)
     if word in ("auth", "pass") and not before.endswith("_"):
-        return looks_like_password(value) if word == "pass" else looks_random(value)
+        return looks_like_password(value) if word == "pass" else looks_random(value) and "=" not in value.rstrip("=")
     if word.startswith(("pass", "pwd", "secret")):
         return _is_password(match, value, in_environment)
     if value.endswith(CUT_MARK) and match.end() == len(match.string) and has_digit(value):
         return True
     if in_environment or not match["bare"]:
-        named = _WORDS.fullmatch(value) and (
+        named = _is_words(value) and (
             value.isupper() or (word == "token" and not in_environment and not before.endswith("_"))
         )
-        return len(value) >= 8 and " " not in value and not (named or _CODE.match(value) or _is_amount(value))
-    return looks_random(value)
+        return len(value) >= 8 and not _SPACE.search(value) and not (named or _CODE.match(value) or _is_amount(value))
+    return looks_random(value) and not value.rstrip("):T").endswith(("Key", "Token"))  # the name of a type
 
 
 def _is_password(match: re.Match[str], value: str, in_environment: bool) -> bool:
     if not match["bare"]:
-        return not value.startswith((" ", ",", ")", "/")) and value.lower() not in ("password", "string", "secret")
+        return not _BETWEEN_STRINGS.match(value) and value.lower() not in ("password", "string", "secret")
     if _CODE.match(value):
         return False
     if in_environment or looks_like_password(value):
@@ -112,6 +127,11 @@ def _is_password(match: re.Match[str], value: str, in_environment: bool) -> bool
     # A plain word is a password in `password=word` and on a line of YAML, but not in a sentence or a call.
     after = match.string[match.end() : match.end() + 1]
     return after != "," if match["sign"] == "=" else match["sign"] == ": " and after in ("", "\n")
+
+
+def _is_words(value: str) -> bool:
+    """Random letters often read as camel case too, but its words are then very short."""
+    return bool(_WORDS.fullmatch(value)) and (len(value) < 10 or len(value) > 4 * len(_CASE_CHANGE.findall(value)) + 2)
 
 
 def _is_amount(value: str) -> bool:

@@ -34,6 +34,8 @@ class Rule:
     """What is hidden is the last group that matched, or else the whole match."""
     accept: Callable[[re.Match[str]], bool] | None = None
     certain: bool = False
+    tail: re.Pattern[str] | None = None
+    """The rest of a value that `source` reads only the start of."""
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
@@ -44,8 +46,10 @@ class Rule:
         while match := self.pattern.search(text, position):
             start, position = match.span(match.lastindex or 0)
             if not self.accept or self.accept(match):
+                if self.tail and (rest := self.tail.match(text, position)):
+                    position = rest.end()
                 yield Find(start, position, self.kind, self.name, self.certain)
-            elif match.lastindex and position - start <= 200:
+            elif self.tail or (match.lastindex and position - start <= 200):
                 position = start  # a harmless value can be the next name: `auth: password=...`
 
 
@@ -70,14 +74,17 @@ def _filled_in(match: re.Match[str]) -> bool:
 
 
 def _credential(match: re.Match[str]) -> bool:
-    return named_values.looks_random(match[match.lastindex or 0])
+    value = match[match.lastindex or 0]
+    return named_values.looks_random(value) and not _NEXT_STATEMENT.match(value)
 
 
 def _password(match: re.Match[str]) -> bool:
-    return named_values.looks_like_password(match[match.lastindex or 0])
+    value = match[match.lastindex or 0]
+    return named_values.looks_like_password(value) and not _NEXT_STATEMENT.match(value)
 
 
-_PHRASE = re.compile(r"[a-z]{1,15}\d{0,2}(?:[-_](?:[a-z]{1,15}\d{0,2}|\d{1,4})){2,30}")
+_NEXT_STATEMENT = re.compile(r"[A-Za-z_]{1,40}=[^=]|@[a-z_.]+$")
+_PHRASE = re.compile(r"[a-z]{1,15}\d{0,2}(?:[-_](?:[a-z]{1,15}\d{0,2}|\d{1,4})){2,30}[-_]?")
 _VENDOR_RULES = tuple(_vendor_rule(*key) for key in VENDOR_KEYS)
 _LONG_WORD = re.compile(r"[A-Za-z0-9_.+/=~-]{16}")
 _CUT_KEY = re.compile(
@@ -85,6 +92,7 @@ _CUT_KEY = re.compile(
         "|".join(re.escape(prefix) for _, prefixes, _ in VENDOR_KEYS for prefix in prefixes), CUT_MARK
     )
 )
+_CUT_WORD = re.compile(rf"(?a)(?<![\w+/-])([\w+/-]{{6,}}+){CUT_MARK}\Z")
 
 _SLASH = r"(?:\\{0,8}/|\\{1,8}|%2[Ff]|%5[Cc]|%252[Ff]|\\u002[Ff])"
 _USER = r"\w(?:[\w.-]{0,62}\w)?"
@@ -95,7 +103,7 @@ _PATH_START = (
     r"|(?<=/[a-z])|(?<=/var|/usr|/mnt|/nfs)|(?<=/export)|(?<=/[Dd]ata|/file|/host)|(?<=Ubuntu)|(?<=\d\.04)|(?<=\dm))"
 )
 _WORD = r"""[^\s"'`<>\\]"""
-_ARGUMENT = rf"""(?:"([^"\n]{{3,200}})"|'([^'\n]{{3,200}})'|({_WORD}{{3,}}+))"""
+_ARGUMENT = rf"""(?:"([^"]{{3,}}+)"|'([^']{{3,}}+)'|({_WORD}{{3,}}+))"""
 
 # Where two rules find the same text, the earlier one names its kind.
 RULES = (
@@ -127,7 +135,7 @@ RULES = (
         "secret",
         ("://", ":\\/\\/"),
         rf"""(?:://|:\\/\\/)[^\s:/"'<>\[]{{0,128}}+:(?!\d{{1,5}}(?:[/?#,;)\s{CUT_MARK}]|$))"""
-        rf"""([^\s"<>]{{1,256}}?(?=@[\w.\[-]{{1,256}}+(?!@))|[^\s"<>/@]{{1,256}}+{CUT_MARK}\Z)""",
+        rf"""([^\s"<>]{{1,256}}(?<!/)(?=@[\w\[$])|[^\s"<>/@{CUT_MARK}]{{1,256}}+{CUT_MARK}\Z)""",
         _filled_in,
     ),
     Rule("url-token", "secret", ("@",), r"://([\w-]{16,256}+)@", _credential),
@@ -135,17 +143,17 @@ RULES = (
         "authorization",
         "secret",
         ("authorization",),
-        r"""(?i)authorization[\\"'\]]{0,4}\s{0,4}[:=,]\s{0,4}[\\"']{0,4}(?:bearer|basic|token|bot|apikey|digest)"""
-        r"\s{1,4}([\w.~+/=:-]{8,}+)",
+        r"""(?i)authorization[\\"'\]]{0,4}\s*+[:=,]\s*+[\\"']{0,4}(?:bearer|basic|token|bot|apikey|digest)"""
+        r"\s++([\w.~+/=:-]{8,}+)",
         lambda match: _filled_in(match) and not (match[1].isalpha() and match[1][1:].islower()),
     ),
-    Rule("bearer", "secret", ("bearer",), r"(?i)bearer(?:\s{1,4}|%20)([\w.~+/=-]{12,}+)", _credential),
+    Rule("bearer", "secret", ("bearer",), r"(?i)bearer(?:\s++|%20)([\w.~+/=-]{12,}+)", _credential),
     Rule(
         "cookie",
         "secret",
         ("cookie",),
-        r"""(?i)cookie[\\"']{0,3}:\s{0,4}[\\"']{0,3}([\w.-]{1,64}=[^\s"'<>\\;]{8,}+(?:; ?[^\s"'<>\\;]++)*+)""",
-        lambda match: _filled_in(match) and named_values.has_digit(match[1]),
+        r"""(?i)cookie[\\"']{0,3}:\s*+[\\"']{0,3}([\w.-]{1,64}=[^\s"'<>\\;]{8,}+(?:; ?[^\s"'<>\\;]++)*+)""",
+        lambda match: _filled_in(match) and (named_values.has_digit(match[1]) or len(match[1]) > 24),
     ),
     Rule(
         "signed-url",
@@ -154,7 +162,14 @@ RULES = (
         r"(?i)[?&;-](?:sig|signature|key)=([\w%+/=-]{16,}+)",
         _credential,
     ),
-    Rule("named-value", "secret", named_values.HINTS, named_values.PATTERN, named_values.is_secret),
+    Rule(
+        "named-value",
+        "secret",
+        named_values.HINTS,
+        named_values.PATTERN,
+        named_values.is_secret,
+        tail=named_values.TAIL,
+    ),
     Rule(
         "xml-value",
         "secret",
@@ -166,38 +181,37 @@ RULES = (
         "command-option",
         "secret",
         ("--",),
-        rf"--(?:[a-z]{{1,20}}-){{0,2}}(?:password|passphrase|token|secret|api-key)\s{{1,4}}(?!-){_ARGUMENT}",
+        rf"--(?:[a-z]{{1,20}}-){{0,2}}(?:password|passphrase|token|secret|api-key)\s++(?!-){_ARGUMENT}",
         _password,
     ),
     Rule(
         "command-password",
         "secret",
         ("mysql", "mariadb", "sshpass", "docker login", "redis-cli"),
-        r"(?:(?:mysql|mariadb)\w{0,8}(?:\s{1,4}\S{1,80}+){0,8}?\s{1,4}-p|sshpass\s{1,4}-p\s{0,4}"
-        r"|docker login(?:\s{1,4}\S{1,80}+){0,6}?\s{1,4}-p\s{1,4}|redis-cli(?:\s{1,4}\S{1,80}+){0,6}?\s{1,4}-a\s{1,4})"
-        + _ARGUMENT,
+        r"(?:(?:mysql|mariadb)\w{0,8}(?:\s++\S{1,80}+){0,8}?\s++-p|sshpass\s++-p\s*+"
+        r"|docker login(?:\s++\S{1,80}+){0,6}?\s++-p\s++|redis-cli(?:\s++\S{1,80}+){0,6}?\s++-a\s++)" + _ARGUMENT,
         _filled_in,
     ),
     Rule(
         "curl-user",
         "secret",
         ("curl",),
-        rf"""curl(?:\s{{1,8}}\S{{1,200}}+){{0,12}}?\s{{1,8}}(?:-u|--user)\s{{0,4}}["']?[\w.@-]{{1,80}}:({_WORD}{{3,}}+)""",
+        rf"""curl(?:\s++\S{{1,200}}+){{0,12}}?\s++(?:-u|--user)\s*+["']?[\w.@-]{{1,80}}:({_WORD}{{3,}}+)""",
         _filled_in,
     ),
     Rule(
         "password-in-prose",
         "secret",
         ("password", "passphrase"),
-        rf"(?i)pass(?:word|phrase)\s{{1,4}}(?:(?:for|of)(?:\s{{1,4}}\S{{1,40}}+){{1,3}}?\s{{1,4}})?"
-        rf"(?:(?:is|was|to|by):?\s{{1,4}})?(?![=:])[`*]{{0,2}}{_ARGUMENT}",
+        rf"(?i)pass(?:word|phrase)\s++(?:(?:for|of)(?:\s++\S{{1,40}}+){{1,3}}?\s++)?"
+        rf"(?:(?:is|was|to|by):?\s++)?(?![=:])[`*]{{0,2}}{_ARGUMENT}",
         _password,
     ),
     Rule(
         "key-in-prose",
         "secret",
         ("key", "token", "secret"),
-        r"""(?i)(?:(?:api|access|secret)[ _]key|token|secret)\s{1,4}(?:is:?\s{1,4})?["'`]?([\w+/=.-]{20,}+)""",
+        r"""(?i)(?:(?:api|access|secret)[ _]key|token|secret)\s++(?:is:?\s++)?["'`]?([\w+/=.-]{20,}+)""",
         lambda match: _credential(match) and not named_values.is_identifier(match[1]),
     ),
     Rule(
@@ -217,9 +231,9 @@ RULES = (
         "email",
         ("@", "%40"),
         # Not `git@github.com:org/repo`, `logo@2x.png` or `left@right.transpose()`.
-        r"(?<![\w.+-])(?!git@)[\w.+-]++(?:(?<=\d)\+?\[bot\])?(?:@|%40)(?!\dx\.)"
-        rf"(?:(?:[^\W_][\w-]{{0,62}}+\.){{1,8}}[^\W\d_]{{2,24}}+(?![\w(])|[^\W\d_][\w.-]{{0,62}}+{CUT_MARK}\Z)",
-        lambda match: not match[0].endswith((".js", ".ts", ".json", ".png", ".svg", ".service", ".patch")),
+        r"(?<![\w.+-])[.+-]*+(?!git@)(\w[\w.+-]*+(?:(?<=\d)\+?\[bot\])?(?:@|%40)(?!\dx\.)"
+        rf"(?:(?:[^\W_][\w-]{{0,62}}+\.){{1,8}}[^\W\d_]{{2,24}}+(?![\w(])|[^\W\d_][\w.-]{{0,62}}+{CUT_MARK}\Z))",
+        lambda match: not match[0].endswith((".js", ".ts", ".md", ".json", ".png", ".svg", ".service", ".patch")),
     ),
     Rule(
         "home-folder",
@@ -236,6 +250,7 @@ RULES = (
         rf"(?=[/\\%]){_PATH_START}{_SLASH}(?:home|Users){_SLASH}{_NOT_A_USER}{_USER}"
         rf"(?:(?: |%20)[A-Z]\w{{1,30}}(?=/))?",
     ),
+    Rule("home-folder", "home", ("users/",), r"(?<![\w/.-])Users/[a-z][\w.-]{0,62}+(?=/)"),  # as in an archive
     Rule("home-folder", "home", ("/root/",), r"(?<![\w.\]/*})])/root(?=/[\w.])"),
     Rule(
         "home-folder",
@@ -257,9 +272,31 @@ def find_all(text: str) -> list[Find]:
     lower = text.lower()
     for index in sorted({index for hint, index in _BY_HINT if hint in lower}):
         finds += RULES[index].finds(text)
-    if text.endswith(CUT_MARK) and (cut := _CUT_KEY.search(text, max(0, len(text) - 4096))):
+        if RULES[index].certain and text.endswith(CUT_MARK):
+            finds += _cut_short(RULES[index], text)
+    if "@" in text:  # in `://app:password@db.internal`, the host is no part of an address
+        ends = {find.end for find in finds if find.rule.startswith("url-")}
+        finds = [find for find in finds if find.kind != "email" or text.find("@", find.start, find.end) not in ends]
+    if text.endswith(CUT_MARK) and (cut := _cut_key(text)):
         finds.append(Find(*cut.span(), "secret", "cut-key"))
     return finds
+
+
+def _cut_short(rule: Rule, text: str) -> Iterator[Find]:
+    """What the rule would find if the text went on."""
+    cut = len(text) - len(CUT_MARK)
+    for find in rule.finds(text[:cut] + "0" * 64):
+        if find.start < cut < find.end:
+            yield find._replace(end=len(text))
+
+
+def _cut_key(text: str) -> re.Match[str] | None:
+    """What is left of a key may be too short for its rule: a known prefix, or a last word that is no word."""
+    start = max(0, len(text) - 1024)
+    if prefixed := _CUT_KEY.search(text, start):
+        return prefixed
+    word = _CUT_WORD.search(text, start)
+    return word if word and named_values.is_gibberish(word[1]) else None
 
 
 _BY_PREFIX = tuple((prefix, rule) for rule in _VENDOR_RULES for prefix in rule.hints)
