@@ -1,0 +1,34 @@
+"""Adds the hook to a project's Claude Code settings."""
+
+import json
+import re
+
+from runatlas.errors import RunatlasError
+
+# The settings are shared, and a teammate may not have runatlas.
+COMMAND = "runatlas hook || true"
+_OURS = re.compile(r"""runatlas(?:\.exe)?["']?\s+hook\b""")
+
+
+def with_hook(text: str, name: str) -> str:
+    """The settings with a SessionEnd hook, in the file's own indentation. Unchanged if it has the hook."""
+    mark = "\ufeff" if text.startswith("\ufeff") else ""
+    try:
+        settings = json.loads(text.removeprefix(mark).rstrip() or "{}")
+    except (ValueError, RecursionError) as error:
+        raise RunatlasError(f"{name}: not valid JSON ({error}); mend it and run init again.") from error
+    hooks = settings.setdefault("hooks", {}) if isinstance(settings, dict) else None
+    groups = hooks.setdefault("SessionEnd", []) if isinstance(hooks, dict) else None
+    if not isinstance(groups, list):
+        raise RunatlasError(f"{name}: expected an object whose hooks.SessionEnd is a list; mend it and run init again.")
+    if any(_OURS.search(command) for group in groups for command in _commands(group)):
+        return text
+    groups.append({"hooks": [{"type": "command", "command": COMMAND}]})
+    indent = re.search(r'^[ \t]+(?=")', text, re.MULTILINE)
+    written = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
+    return mark + written.replace("\n", "\r\n" if "\r\n" in text else "\n")
+
+
+def _commands(group: object) -> list[str]:
+    hooks = group.get("hooks") if isinstance(group, dict) else None
+    return [str(hook.get("command")) for hook in hooks if isinstance(hook, dict)] if isinstance(hooks, list) else []

@@ -1,0 +1,148 @@
+"""`init`: plans every change first, so that a file which cannot be edited leaves the repository as it was."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+from runatlas.errors import RunatlasError
+from runatlas.setup.claude_settings import with_hook
+from runatlas.setup.folders import config_file, repo_root
+from runatlas.setup.mkdocs_config import with_plugin
+from runatlas.setup.requirement import DISTRIBUTION, installed_from, requirement
+
+WORKFLOW = ".github/workflows/pages.yml"
+REQUIREMENTS = "requirements-docs.txt"
+_GITHUB_REMOTE = re.compile(r"(?:^|[@/])github\.com[:/]([\w-]+)/([\w.-]+?)(?:\.git)?/?$")
+
+
+@dataclass
+class _Plan:
+    texts: dict[Path, str | None] = field(default_factory=dict)
+    """None keeps the file as it is."""
+    advice: list[str] = field(default_factory=list)
+
+    def create(self, path: Path, text: str) -> None:
+        self.texts[path] = None if os.path.lexists(path) else text
+
+    def change(self, path: Path, before: str, after: str) -> None:
+        self.texts[path] = None if after == before else after
+
+
+def initialise(folder: Path, *, hook: bool) -> list[str]:
+    """Sets up the repository around a folder, and returns what to tell the user."""
+    config = config_file(folder)
+    root = repo_root(folder) or (config.parent if config else folder)
+    plan = _Plan()
+    if config:
+        text = _read(config)
+        plan.change(config, text, with_plugin(text, config))
+    else:
+        config = root / "mkdocs.yml"
+        _plan_site(plan, config)
+    _plan_workflow(plan, root, config)
+    _plan_requirements(plan, root)
+    if hook:
+        _plan_hook(plan, root / ".claude/settings.json")
+    report = [f"{_carry_out(path, text):8}{os.path.relpath(path, folder)}" for path, text in plan.texts.items()]
+    return [*report, "", *plan.advice] if plan.advice else report
+
+
+def _plan_site(plan: _Plan, config: Path) -> None:
+    root = config.parent
+    owner, name = _github_repo(root) or (None, root.name)
+    site = f"site_name: {json.dumps(name, ensure_ascii=False)}\n"
+    if owner:
+        host = f"{owner.lower()}.github.io"
+        site += f"site_url: https://{host}/{'' if name.lower() == host else name + '/'}\n"
+    else:
+        plan.advice.append("Set site_url in mkdocs.yml: public links are made from it.")
+    plan.create(config, site + _template("mkdocs.yml"))
+    if any((root / "docs").rglob("*.md")):
+        plan.advice.append("Everything in docs/ becomes part of the site; set docs_dir in mkdocs.yml if it should not.")
+    else:
+        plan.create(root / "docs/index.md", Template(_template("index.md")).substitute(name=name))
+
+
+def _plan_workflow(plan: _Plan, root: Path, config: Path) -> None:
+    path, workflow = root / WORKFLOW, _template("pages.yml")
+    if (relative := config.relative_to(root).as_posix()) != "mkdocs.yml":
+        workflow = workflow.replace("CONFIG: mkdocs.yml", f"CONFIG: {json.dumps(relative)}")
+    plan.create(path, workflow)
+    if plan.texts[path] is None:
+        if not path.is_file() or b"runatlas audit" not in path.read_bytes():
+            plan.advice.append(f"{WORKFLOW} is your own: have it run `runatlas audit SITE_DIR` before it deploys.")
+        return
+    for other in sorted(path.parent.glob("*.y*ml")):
+        if other.is_file() and re.search(rb"deploy-pages|gh-deploy|gh-pages", other.read_bytes()):
+            plan.advice.append(f"{other.relative_to(root)} also deploys to Pages; keep only one of the two.")
+    plan.advice.append("On GitHub, set Settings > Pages > Source to GitHub Actions. The site will be public.")
+    plan.advice.append("To publish a session: `runatlas export SESSION`, then commit traces/ and push.")
+
+
+def _plan_requirements(plan: _Plan, root: Path) -> None:
+    path, line = root / REQUIREMENTS, requirement(installed_from(), root)
+    plan.create(
+        path, _template("requirements.txt") + (line or f"# {DISTRIBUTION} @ git+https://HOST/PATH@COMMIT") + "\n"
+    )
+    text = plan.texts[path] or (path.read_text("utf-8", errors="replace") if path.is_file() else "")
+    if re.search(r"""(?mi)^[^#\n]*runatlas|^(?:-e +)?"?\.""", text):
+        return
+    if line:
+        plan.advice.insert(0, f"Add this line to {REQUIREMENTS}, for the workflow: {line}")
+    else:
+        plan.advice.insert(
+            0,
+            f"The workflow cannot install runatlas yet: this copy came from a local path or an index. "
+            f"Add a line to {REQUIREMENTS} that says where to get {DISTRIBUTION}.",
+        )
+
+
+def _plan_hook(plan: _Plan, path: Path) -> None:
+    text = _read(path) if path.exists() else ""
+    plan.change(path, text, with_hook(text, str(path)))
+    if plan.texts[path] and (sys.prefix != sys.base_prefix or not shutil.which("runatlas")):
+        plan.advice.append("The hook works only if `runatlas` is on the PATH that Claude Code starts with.")
+
+
+def _github_repo(root: Path) -> tuple[str, str] | None:
+    try:
+        remote = subprocess.run(["git", "config", "remote.origin.url"], cwd=root, capture_output=True, check=False)
+    except OSError:
+        return None
+    match = _GITHUB_REMOTE.search(remote.stdout.decode(errors="replace").strip())
+    return (match[1], match[2]) if match else None
+
+
+def _template(name: str) -> str:
+    return (files("runatlas.setup") / "templates" / name).read_text("utf-8")
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_bytes().decode()
+    except UnicodeDecodeError as error:
+        raise RunatlasError(f"{path}: not UTF-8 text; save it as UTF-8 and run init again.") from error
+
+
+def _carry_out(path: Path, text: str | None) -> str:
+    if text is None:
+        return "kept"
+    # Through a link, and in one step, so that a full disk cannot leave half a file.
+    real, existed = path.resolve(), path.exists()
+    real.parent.mkdir(parents=True, exist_ok=True)
+    draft = real.with_name(f".{real.name}.{os.getpid()}.tmp")
+    try:
+        draft.write_bytes(text.encode(errors="backslashreplace"))
+        if existed:
+            shutil.copymode(real, draft)
+        draft.replace(real)
+    finally:
+        draft.unlink(missing_ok=True)
+    return "updated" if existed else "created"

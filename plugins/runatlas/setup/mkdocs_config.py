@@ -1,0 +1,137 @@
+"""Adds the plugin to a `mkdocs.yml` by inserting text, so that every other byte stays as it was."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from runatlas.errors import RunatlasError
+
+PLUGIN = "runatlas"
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads `!ENV` and `!!python/name:` as inert values, which can be compared but run nothing."""
+
+
+_Loader.add_multi_constructor("", lambda _, tag, node: (tag, yaml.serialize(node)))  # type: ignore[no-untyped-call]
+
+
+def load(text: str, path: Path) -> dict[str, Any]:
+    try:
+        settings = yaml.load(text, _Loader)
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}:{mark.line + 1}" if mark else path
+        problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        raise RunatlasError(f"{place}: not valid YAML ({problem}); mend it and run init again.") from error
+    if not isinstance(settings, dict | None):
+        raise RunatlasError(f"{path}: expected settings such as `site_name: ...`; mend it and run init again.")
+    return settings or {}
+
+
+def with_plugin(text: str, path: Path) -> str:
+    """Unchanged if the plugin is on already, here or by inheritance."""
+    settings = load(text, path)
+    own, inherited = settings.get("plugins"), _inherited_plugins(settings, path, {path.resolve()})
+    # MkDocs merges a mapping into the parent's, but lets a list replace the parent's.
+    merges = isinstance(inherited, dict) and (isinstance(own, dict) or "plugins" not in settings)
+    if _has_plugin(own) or (_has_plugin(inherited) and (merges or "plugins" not in settings)):
+        return text
+    if own is None and inherited is not None and not merges and "plugins" not in settings:
+        raise RunatlasError(
+            f"{path}: its plugins are a list in {settings['INHERIT']}, which a list here would replace; "
+            f"add `- {PLUGIN}` there and run init again."
+        )
+    if own is None:
+        # Naming any plugin turns off the default one, which is search.
+        wanted: object = {PLUGIN: {}} if merges else ["search", PLUGIN]
+    else:
+        wanted = {**own, PLUGIN: {}} if isinstance(own, dict) else [*own, PLUGIN] if isinstance(own, list) else None
+    for edited in _edits(text, [f"{PLUGIN}: {{}}"] if merges else ["- search", f"- {PLUGIN}"]):
+        try:
+            if load(edited, path) == {**settings, "plugins": wanted}:
+                return edited
+        except (RunatlasError, RecursionError):
+            continue
+    raise RunatlasError(f"{path}: cannot add to `plugins` as it is written; add `{PLUGIN}` and run init again.")
+
+
+def _has_plugin(plugins: object) -> bool:
+    return isinstance(plugins, list | dict) and any(
+        entry == PLUGIN or (isinstance(entry, dict) and PLUGIN in entry) for entry in plugins
+    )
+
+
+def _inherited_plugins(settings: dict[str, Any], path: Path, seen: set[Path]) -> object:
+    if not isinstance(name := settings.get("INHERIT"), str):
+        return None
+    parent = path.parent / name
+    if not parent.is_file() or parent.resolve() in seen:
+        problem = "inherits from itself" if parent.is_file() else "does not exist"
+        raise RunatlasError(f"{path}: INHERIT names {name}, which {problem}.")
+    above = load(parent.read_text("utf-8", errors="replace"), parent)
+    plugins, older = above.get("plugins"), _inherited_plugins(above, parent, seen | {parent.resolve()})
+    if isinstance(plugins, dict) and isinstance(older, dict):
+        return older | plugins
+    return plugins if "plugins" in above else older
+
+
+def _edits(text: str, first_entries: list[str]) -> Iterator[str]:
+    """Ways to write the change, best first. The caller keeps the first that reads back as intended."""
+    root = yaml.compose(text, _Loader)
+    pairs = root.value if isinstance(root, yaml.MappingNode) else []
+    margin = " " * pairs[0][0].start_mark.column if pairs else ""
+    step = re.search(rf"^{margin}( +)[\w-]", text, re.MULTILINE)
+    entries = [margin + (step[1] if step else "  ") + entry for entry in first_entries]
+    key, value = next(((k, v) for k, v in reversed(pairs) if k.value == "plugins"), (None, None))
+    if key is None or value is None:
+        yield _insert_lines(text, len(text), [*([""] if text.strip() else []), f"{margin}plugins:", *entries])
+        if pairs:
+            yield _insert_lines(text, _line_start(text, pairs[-1][0].start_mark.index), [f"{margin}plugins:", *entries])
+    elif value.start_mark.index < key.end_mark.index:
+        return  # an alias, whose anchor others may share
+    elif isinstance(value, yaml.ScalarNode):
+        emptied = text[: value.start_mark.index].rstrip(" ") + text[value.end_mark.index :]
+        yield _insert_lines(emptied, _next_line(emptied, key.end_mark.index), entries)
+    else:
+        yield from _appended(text, value)
+
+
+def _appended(text: str, plugins: yaml.CollectionNode) -> Iterator[str]:
+    is_list = isinstance(plugins, yaml.SequenceNode)
+    start, end = plugins.start_mark.index, plugins.end_mark.index
+    tokens = [token for token in yaml.scan(text, _Loader) if start <= token.start_mark.index < end]
+    written = [token for token in tokens if token.end_mark.index > token.start_mark.index]
+    entry = PLUGIN if is_list else f"{PLUGIN}: {{}}"
+    if plugins.flow_style:
+        last = written[-2]
+        gap = "" if not plugins.value else " " if isinstance(last, yaml.FlowEntryToken) else ", "
+        yield text[: last.end_mark.index] + gap + entry + text[last.end_mark.index :]
+        return
+    first = next(token for token in tokens if isinstance(token, yaml.BlockEntryToken | yaml.KeyToken))
+    column = first.start_mark.column
+    line = " " * column + ("- " if is_list else "") + entry
+    position = _next_line(text, written[-1].end_mark.index - 1)
+    # Options that are commented out stay under the plugin that they belong to.
+    comments = re.compile(rf"(?: {{{column + 1},}}#.*\n)*").match(text, position)
+    yield _insert_lines(text, comments.end() if comments else position, [line])
+    yield _insert_lines(text, _line_start(text, first.start_mark.index), [line])
+
+
+def _line_start(text: str, position: int) -> int:
+    return text.rfind("\n", 0, position) + 1
+
+
+def _next_line(text: str, position: int) -> int:
+    return text.find("\n", position) + 1 or len(text)
+
+
+def _insert_lines(text: str, position: int, lines: list[str]) -> str:
+    ending = "\r\n" if "\r\n" in text else "\n"
+    before = text[:position]
+    if before.lstrip("\ufeff") and not before.endswith("\n"):
+        before += ending
+    return before + "".join(line + ending for line in lines) + text[position:]

@@ -1,0 +1,45 @@
+"""Works out how a workflow can install the runatlas that is running now.
+
+A bare name is never written: on an index that runatlas did not come from, it could be anybody's package.
+"""
+
+import json
+from importlib import metadata
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+DISTRIBUTION = "mkdocs-runatlas"
+
+
+def installed_from() -> str | None:
+    """The installer's record of its source (`direct_url.json`). An install from an index leaves none."""
+    try:
+        return metadata.distribution(DISTRIBUTION).read_text("direct_url.json")
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def requirement(direct_url_json: str | None, repo: Path) -> str | None:
+    """A line for a requirements file, with no credentials and no path outside the repository; None if unknown."""
+    try:
+        origin = json.loads(direct_url_json or "")
+        url = urlsplit(origin["url"])
+    except (ValueError, KeyError, TypeError):
+        return None
+    vcs = origin.get("vcs_info")
+    if url.scheme == "file":
+        path = Path(url2pathname(url.path), origin.get("subdirectory", "")).resolve()
+        if vcs or not path.is_relative_to(repo.resolve()):
+            return None
+        relative = path.relative_to(repo.resolve()).as_posix()
+        return "." if relative == "." else f'"./{relative}"' if " " in relative else f"./{relative}"
+    if url.hostname in (None, "localhost", "127.0.0.1", "::1"):
+        return None
+    user, _, host = url.netloc.rpartition("@")
+    address = f"{url.scheme}://{'git@' if user == 'git' else ''}{host}{url.path}"
+    if vcs:
+        address = f"{vcs['vcs']}+{address}@{vcs['commit_id']}"
+    if origin.get("subdirectory"):
+        address += f"#subdirectory={origin['subdirectory']}"
+    return f"{DISTRIBUTION} @ {address}"
