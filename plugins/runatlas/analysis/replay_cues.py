@@ -160,7 +160,7 @@ class _Life:
 
     def changes(self) -> Iterator[Cue]:
         agent = self._agent
-        moments = {self._spawned_ms, self._last_ms + 1, self._outcome_ms or 0, *self._results}
+        moments = {self._spawned_ms, self._last_ms, self._last_ms + 1, self._outcome_ms or 0, *self._results}
         moments.update(self._turn_starts, self._wait_starts)
         moments.update(int(end) for end in (*self._turn_ends, *self._wait_ends) if end != inf)
         state: State = "pending"

@@ -14,7 +14,7 @@ class Lane(Record, frozen=True):
     name: str
     depth: int
     seat: str
-    """The whole path."""
+    """The first part of a scene's seat path, or a session's host."""
     owner: str | None = None
     """The parent, or an advisor's host."""
     is_advisor: bool = False
@@ -51,16 +51,16 @@ def seats_of(lanes: Sequence[Lane]) -> dict[str, list[tuple[Lane, int]]]:
     places: dict[str | None, tuple[str, int]] = {}
     for lane in lanes:
         if not lane.is_advisor:
-            seat = lane.seat.strip("/").partition("/")[0]
             owner_seat, owner_depth = places.get(lane.owner, (None, 0))
-            places[lane.agent_id] = seat, owner_depth + 1 if owner_seat == seat else 0
-            seats[seat].append((lane, places[lane.agent_id][1]))
+            depth = owner_depth + 1 if owner_seat == lane.seat else 0
+            places[lane.agent_id] = lane.seat, depth
+            seats[lane.seat].append((lane, depth))
     return seats
 
 
 def _scene_members(scene: Scene) -> dict[str, _Member]:
     return {
-        agent.id: _Member(agent.label, agent.seat, agent.parent, agent.role == "advisor")
+        agent.id: _Member(agent.label, agent.seat.strip("/").partition("/")[0], agent.parent, agent.role == "advisor")
         for agent in sorted(scene.agents, key=lambda agent: agent.lane)
     }
 
@@ -68,9 +68,8 @@ def _scene_members(scene: Scene) -> dict[str, _Member]:
 def _session_members(trace: Trace) -> dict[str, _Member]:
     parents = {edge.receiver: edge.sender for edge in trace.edges if edge.kind == "spawn"}
     agents = sorted(trace.agents, key=lambda a: (a.kind != "main", inf if a.start_ms is None else a.start_ms))
-    seat = trace.host_id.replace("/", "∕")
     return {
-        agent.id: _Member(_name(agent), seat, parents.get(agent.id), agent.kind == "advisor")
+        agent.id: _Member(_name(agent), trace.host_id, parents.get(agent.id), agent.kind == "advisor")
         for agent in agents
         if agent.kind != "system"
     }

@@ -69,6 +69,8 @@ def replay(
         rows=zip(lanes, drawing.bars, strict=True),
         links=drawing.links,
         seats={seat: list(_cards(placed)) for seat, placed in seats_of(lanes).items()},
+        seat_paths={agent.id: agent.seat for agent in subject.agents} if isinstance(subject, Scene) else {},
+        has_inferred=any(cue.rule for cue in cues),
         legend=_legend(drawing),
         events=[(cue, _sentence(cue, short_names)) for cue in cues],
         todos=[] if isinstance(subject, Scene) else _todos(subject, short_names),

@@ -2,6 +2,7 @@
 
 const SPEEDS = [0.5, 1, 2, 4, 16, 64, 256, 1024];
 const LONGEST_PLAY_MS = 60_000;
+const CAPTION_EVENTS = 3;
 const lessMotion = matchMedia("(prefers-reduced-motion: reduce)");
 
 function make(tag, properties = {}, ...children) {
@@ -89,7 +90,7 @@ class Lane {
     if (box) {
       this.views.push(box);
       this.states.push(make("span"));
-      this.notes = make("div", { className: "ra-notes" });
+      this.notes = make("div", { className: "ra-remarks" });
       const path = make("small", {}, box.dataset.seat ?? "");
       box.prepend(make("header", {}, row.firstElementChild.cloneNode(true), this.states[1], path), this.notes);
     }
@@ -151,8 +152,8 @@ class Replay extends HTMLElement {
     this.querySelector(".ra-over").prepend(this.curtain);
     this.pictures = { Lanes: this.querySelector(".ra-lanes"), Seats: this.querySelector(".ra-seats") };
     Object.assign(this.pictures.Seats, { role: "group", ariaLabel: "Seats", tabIndex: 0 });
-    this.caption = make("div", { className: "ra-caption", role: "status" });
-    this.flags = make("div", { className: "ra-notes ra-flags" });
+    this.caption = make("div", { className: "ra-latest", role: "status" });
+    this.flags = make("div", { className: "ra-remarks ra-flags" });
     this.pictures.Seats.after(this.flags, this.caption);
     this.prepend(this.#controls());
     for (const { element, t } of this.events) {
@@ -307,11 +308,11 @@ class Replay extends HTMLElement {
     const latest = this.events.findLast((event) => event.t <= t);
     for (const { element, t: own } of this.events) element.ariaCurrent = own === latest?.t ? "step" : null;
     const current = this.events.filter((event) => event.t === latest?.t);
-    const words = current.slice(0, 3).map(({ element }) =>
-      [...element.childNodes].slice(1).filter((node) => node.nodeName !== "SMALL").map((node) => node.textContent).join("").trim(),
-    );
-    if (current.length > words.length) words.push(`and ${current.length - words.length} more`);
-    this.caption.replaceChildren(...(latest ? [make("b", {}, duration(latest.t)), ` ${words.join(" · ")}`] : []));
+    const words = current
+      .slice(0, CAPTION_EVENTS)
+      .flatMap(({ element }) => [" · ", ...[...element.cloneNode(true).childNodes].slice(1)]);
+    if (current.length > CAPTION_EVENTS) words.push(` · and ${current.length - CAPTION_EVENTS} more`);
+    this.caption.replaceChildren(...(latest ? [make("b", {}, duration(latest.t)), ...words] : []));
     // Only the list scrolls, never the page, and never away from a button that is in use.
     const list = latest?.element.parentElement;
     if (list && !list.matches(":focus-within") && t < this.length) {
