@@ -35,6 +35,7 @@ HARMLESS = [
     "http://localhost:8080/a@b postgres://app:${PASSWORD}@db/app",
     "src/home/page.tsx, src/Users/List.tsx, ./home/index.ts, https://example.org/home/news, /api/users/42",
     "my-home-page --home-dir /Users/Shared/x ~/src $HOME/src",
+    "ssh://[redacted:secret]@jobs.internal",
     "It took 1766663990123 ms and 123456789012 bytes",
 ]
 

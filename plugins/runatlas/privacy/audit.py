@@ -14,13 +14,14 @@ from typing import Any
 from runatlas.errors import RunatlasError
 from runatlas.model import Record
 from runatlas.privacy.passages import decode, passages, unescaped
-from runatlas.privacy.scrub import Scrubber
+from runatlas.privacy.scrub import MARKER, Scrubber
 from runatlas.privacy.secrets import find_all
 from runatlas.sources.values import CUT_MARK
 
 _MAX_UNPACKED_BYTES = 256 * 2**20
 _MAX_REMEMBERED = 500_000
 _SHORTEST_LEAK = 7
+_GAP = "\n" + "\0" * 64 + "\n"
 _THEME_SCRIPT = re.compile(r"(?:^|/)assets/javascripts/(?:lunr/|workers/search\.|bundle\.)")
 _MAILTO = re.compile(r"mailto:([^?\s]+)")
 
@@ -86,10 +87,12 @@ class _Search:
         self.contacts.update(link[1] for passage in fresh if (link := _MAILTO.match(passage)))
         finds = {find for passage in fresh for find in _finds(passage)}
         if self.kingfisher and fresh:
+            # The gap keeps a keyword in one passage from reaching a value in the next. A marker has a colon, so
+            # in a URL it would read as a user and a password.
+            joined = MARKER.sub(_GAP, _GAP.join(fresh))
             finds |= {
                 (f"kingfisher:{finding.rule_id}", finding.secret)
-                # The gap keeps a rule's keyword in one passage from reaching a value in the next.
-                for finding in self.kingfisher.scan(("\n" + "\0" * 64 + "\n").join(fresh).encode(errors="replace"))
+                for finding in self.kingfisher.scan(joined.encode(errors="replace"))
                 if finding.visible and _is_news(finding.secret, finds)
             }
         if not finds and len(self._clean) < _MAX_REMEMBERED:
@@ -113,7 +116,7 @@ def _finds(passage: str) -> Iterator[tuple[str, str]]:
 
 
 def _is_news(secret: str, finds: set[tuple[str, str]]) -> bool:
-    if "[redacted" in secret or "redacted:" in secret or CUT_MARK in secret or "\0" in secret:
+    if CUT_MARK in secret or "\0" in secret:
         return False
     return not any(value in secret or secret in value for _, value in finds)
 

@@ -16,7 +16,7 @@ class _Loader(yaml.SafeLoader):
     """Reads `!ENV` and `!!python/name:` as inert values, which can be compared but run nothing."""
 
 
-_Loader.add_multi_constructor("", lambda _, tag, node: (tag, yaml.serialize(node)))  # type: ignore[no-untyped-call]
+_Loader.add_multi_constructor("", lambda _, tag, node: (tag, yaml.serialize(node)))
 
 
 def load(text: str, path: Path) -> dict[str, Any]:
