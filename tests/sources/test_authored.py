@@ -40,6 +40,8 @@ _BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for
         ("a: 1\nb: 2\na: 3\n", "a.yml", 'a.yml, line 3: the key "a" is given twice'),
         ('[\n{"a": 1, "a": 2}]', "a.json", 'a.json, line 2: the key "a" is given twice'),
         ("a: 1\n\tb: 2\n", "a.yml", "a.yml, line 2: not valid YAML"),
+        ("a:\n\t- b\n", "a.yml", "Indent with spaces, not tabs."),
+        ("a:\xa01\nb: 2\n", "a.yml", "Replace the no-break space"),
         ("a: \x01", "a.yml", "a.yml: not valid YAML"),
         ('{\n"a": 1,\n]', "a.json", "a.json, line 3: not valid JSON"),
         ("a: 1\n---\nb: 2\n", "a.yml", "a.yml, line 2: a second YAML document"),

@@ -131,9 +131,18 @@ def _parse_yaml(text: str, document: Document) -> object:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         since = f", {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-        raise _error(document.path, line, f"not valid YAML ({error.problem}{since}).") from error
+        cause = f"not valid YAML ({error.problem}{since}).{_unseen_cause(text, line)}"
+        raise _error(document.path, line, cause) from error
     except yaml.YAMLError as error:
         raise _error(document.path, None, f"not valid YAML ({str(error).splitlines()[0]}).") from error
+
+
+def _unseen_cause(text: str, line: int | None) -> str:
+    """The parser's words do not name the characters that an editor does not show. It may notice them a line late."""
+    nearby = "".join(text.split("\n")[max(line - 2, 0) : line]) if line else ""
+    if "\t" in nearby:
+        return " Indent with spaces, not tabs."
+    return " Replace the no-break space here or in the line before." if "\xa0" in nearby else ""
 
 
 class _YamlBuilder:
