@@ -197,6 +197,13 @@ def test_only_the_owner_follows_and_writes_the_url(page, site):
     expect(page.locator("ra-copy")).to_have_attribute("data-fragment", "t=24000")
 
 
+def test_a_link_to_a_moment_works_when_the_theme_handles_the_click(page, site):
+    link = """<a href="#t=3000" onclick="history.pushState(null, '', this.href); return false">The spawn</a>"""
+    page.goto(site(shipped("fan-out"), above=link))
+    page.get_by_role("link", name="The spawn").click()
+    assert now(page) == 3000
+
+
 def test_skip_idle_marks_the_gap_and_can_be_undone(page, site):
     def last_turn_starts():
         return page.locator('.ra-cast .ra-running[data-t="3609000"]').evaluate("e => +e.style.getPropertyValue('--x')")

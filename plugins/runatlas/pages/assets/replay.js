@@ -119,8 +119,11 @@ class Replay extends HTMLElement {
     if (!this.lanes) this.#build();
     if (!("ownsUrl" in this.dataset)) return;
     this.#listening = new AbortController();
-    addEventListener("hashchange", () => this.#followUrl(), { signal: this.#listening.signal });
-    this.#followUrl();
+    const { signal } = this.#listening;
+    addEventListener("hashchange", () => this.#follow(location.hash), { signal });
+    // Material's instant navigation follows a link within the page without a hashchange.
+    addEventListener("click", (event) => this.#onLink(event), { signal, capture: true });
+    this.#follow(location.hash);
   }
 
   disconnectedCallback() {
@@ -320,8 +323,14 @@ class Replay extends HTMLElement {
     }
   }
 
-  #followUrl() {
-    const match = /^#t=(\d+(?:\.\d+)?)$/.exec(location.hash);
+  #onLink(event) {
+    const link = event.target.closest?.("a");
+    if (link?.pathname !== location.pathname || link.origin !== location.origin) return;
+    if (!(event.ctrlKey || event.metaKey || event.shiftKey)) this.#follow(link.hash);
+  }
+
+  #follow(hash) {
+    const match = /^#t=(\d+(?:\.\d+)?)$/.exec(hash);
     if (!match) return;
     this.#stop();
     this.#show(Math.min(Math.floor(match[1]), this.length));
