@@ -1,0 +1,250 @@
+"""`runatlas project …` and `runatlas mcp`."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, cast, get_args
+
+import click
+import msgspec
+
+from runatlas.cli.options import load_settings
+from runatlas.errors import RunatlasError
+from runatlas.project import answers, onboarding, terminal
+from runatlas.project.check import check
+from runatlas.project.gate.judge import role_name
+from runatlas.project.inventory import import_evidence
+from runatlas.project.manifest import manifest, require_role
+from runatlas.project.method.load import load_method
+from runatlas.project.project import Project
+from runatlas.project.record import DECIDE, LINK, Move
+from runatlas.project.spelling import keyword
+from runatlas.sources.values import bounded
+
+REJECTED = 3
+
+
+def _open_project(_context: click.Context, _option: click.Parameter, folder: Path | None) -> Project:
+    settings = load_settings()
+    return Project(folder or settings.project_dir, settings.docs_dir, lambda text: click.echo(text, err=True))
+
+
+def _pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for pair in given:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise click.BadParameter(f'"{pair}" is not NAME=VALUE.')
+        if keyword(name) == "supporting_sentences":
+            values.setdefault(keyword(name), []).append(value)
+        elif values.setdefault(keyword(name), value) != value:
+            raise click.BadParameter(f"{name} is given twice.")
+    return values
+
+
+_folder = click.option(
+    "--project-dir",
+    "project",
+    type=click.Path(path_type=Path),
+    callback=_open_project,
+    metavar="DIR",
+    help="The project graph's folder. Default: the project_dir setting.",
+)
+_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_role = click.option(
+    "--role",
+    envvar="RUNATLAS_ROLE",
+    callback=lambda _context, _option, role: role_name(role),
+    help="The role that you act in. Default: RUNATLAS_ROLE.",
+)
+_why = click.option("--why", default="", metavar="TEXT", help="The reason. A move without one is rejected.")
+_context = click.option(
+    "--context", multiple=True, callback=_pairs, metavar="NAME=VALUE", help="More context, such as valid_until."
+)
+_as_of = click.option("--as-of", metavar="DATE", help="Answer as things stood at the end of this day, in UTC.")
+
+
+def _common(command: Callable[..., None]) -> Callable[..., None]:
+    # Every command takes the role, so that one set of options serves a whole script.
+    return _folder(_json(_role(command)))
+
+
+def _print(value: object, lines: Iterable[str], as_json: bool) -> None:
+    if as_json:
+        click.echo(json.dumps(msgspec.to_builtins(value), indent=2))
+        return
+    for line in lines:
+        # A record's text must not steer the terminal, or pass for a line of ours.
+        text = bounded(line, len(line)) or ""
+        click.echo(line[: len(line) - len(line.lstrip(" "))] + text.replace("\n", "\n        "))
+
+
+def _submit(project: Project, move: Move, as_json: bool) -> None:
+    verdict = project.submit(move)
+    _print(verdict.answer(), terminal.verdict_lines(verdict), as_json)
+    if not verdict.record:
+        sys.exit(REJECTED)
+
+
+@click.group("project")
+def project_command() -> None:
+    """Read and write the project graph: the why behind the work."""
+
+
+@project_command.command("init")
+@click.option("--preset", type=click.Choice(["solo", "team"], case_sensitive=False), help="Default: solo.")
+@_common
+def _init(preset: str | None, project: Project, as_json: bool, role: str | None) -> None:
+    """Write a method, and print the MCP set-up. Overwrites nothing."""
+    asks = sys.stdin.isatty() and not as_json
+    if asks and not preset:
+        preset = click.prompt("Preset", type=click.Choice(["solo", "team"]), default="solo")
+    tailoring = _ask_team() if asks and preset == "team" else onboarding.Answers()
+    set_up = onboarding.set_up(project, preset or "solo", tailoring)
+    _print(set_up, terminal.set_up_lines(set_up), as_json)
+
+
+def _ask_team() -> onboarding.Answers:
+    def read_roles(text: str) -> tuple[str, ...]:
+        roles = tuple("-".join(name.lower().split()) for name in text.split(",") if name.strip())
+        if not roles or not all(map(onboarding.ROLE_NAME.fullmatch, roles)):
+            raise click.BadParameter("Give names of letters, digits and hyphens, with commas between them.")
+        return roles
+
+    usual = ", ".join(onboarding.preset_roles("team"))
+    roles = click.prompt("Roles (a new one starts with a developer's rights)", default=usual, value_proc=read_roles)
+    owners = {}
+    while module := click.prompt("A module that has an owner (Enter to go on)", default="", show_default=False).strip():
+        owners[module] = click.prompt(f"Who owns {module}?", type=click.Choice(roles, case_sensitive=False))
+    click.echo("advisory: anyone may take any step. standard: roles and guards. strict: no deprecation undecided.")
+    strictness = click.prompt("Strictness", type=click.Choice(get_args(onboarding.Strictness)), default="standard")
+    return onboarding.Answers(roles, owners, cast(onboarding.Strictness, strictness))
+
+
+@project_command.command("decide")
+@click.argument("title")
+@_why
+@_context
+@_common
+def _decide(title: str, why: str, context: dict[str, Any], project: Project, as_json: bool, role: str | None) -> None:
+    """Record a decision."""
+    _submit(project, Move(DECIDE, title, role, {}, context | {"decision_trace": why}), as_json)
+
+
+@project_command.command("invoke")
+@click.argument("action")
+@click.argument("name", metavar="OBJECT")
+@_why
+@click.option("--param", "params", multiple=True, callback=_pairs, metavar="NAME=VALUE", help="A parameter.")
+@_context
+@_common
+def _invoke(
+    action: str,
+    name: str,
+    why: str,
+    params: dict[str, Any],
+    context: dict[str, Any],
+    project: Project,
+    as_json: bool,
+    role: str | None,
+) -> None:
+    """Take a governed action. Exits with 3 if it is rejected."""
+    _submit(project, Move(action, name, role, params, context | {"decision_trace": why}), as_json)
+
+
+@project_command.command("link")
+@click.argument("source", metavar="FROM")
+@click.argument("link_type", metavar="TYPE")
+@click.argument("target", metavar="TO")
+@_why
+@_context
+@_common
+def _link(
+    source: str,
+    link_type: str,
+    target: str,
+    why: str,
+    context: dict[str, Any],
+    project: Project,
+    as_json: bool,
+    role: str | None,
+) -> None:
+    """Link two objects. Exits with 3 if it is rejected."""
+    move = Move(LINK, source, role, {"type": link_type, "to": target}, context | {"decision_trace": why})
+    _submit(project, move, as_json)
+
+
+@project_command.command("why")
+@click.argument("query")
+@_as_of
+@_common
+def _search(query: str, as_of: str | None, project: Project, as_json: bool, role: str | None) -> None:
+    """Search decisions and inventory for precedents."""
+    measure = project.measure
+    with project.graph(as_of) as graph:
+        hits = answers.why(query, graph, measure)
+    _print({"precedents": hits}, terminal.hit_lines(hits), as_json)
+
+
+@project_command.command("show")
+@click.argument("name", metavar="OBJECT")
+@_as_of
+@_common
+def _show(name: str, as_of: str | None, project: Project, as_json: bool, role: str | None) -> None:
+    """Show an object's state, links and history."""
+    with project.graph(as_of) as graph:
+        report = answers.show(name, graph)
+    _print(report, terminal.report_lines(report), as_json)
+
+
+@project_command.command("manifest")
+@_common
+def _manifest(project: Project, as_json: bool, role: str | None) -> None:
+    """Say what a role may do now."""
+    with project.graph() as graph:
+        require_role(role, graph.method)
+        found = manifest(role, graph)
+    _print(found, terminal.manifest_lines(found), as_json)
+
+
+@project_command.command("import")
+@_common
+def _import(project: Project, as_json: bool, role: str | None) -> None:
+    """Import commits from git, and modules and APIs from Python source."""
+    imported = import_evidence(project, role)
+    _print(imported, terminal.import_lines(imported), as_json)
+    if imported.rejected:
+        sys.exit(REJECTED)
+
+
+@project_command.command("check")
+@click.option("--base", metavar="REF", help="Also replay the records added since this commit against its method.")
+@_common
+def _check(base: str | None, project: Project, as_json: bool, role: str | None) -> None:
+    """Validate the method and the records."""
+    if base == "":  # an unset CI variable must not turn the check off
+        raise click.BadParameter("It is empty.", param_hint="--base")
+    findings = check(project.folder, project.docs_dir, base)
+    _print(findings, terminal.finding_lines(findings), as_json)
+    if not findings.ok:
+        sys.exit(1)
+
+
+@click.command("mcp")
+@_folder
+@_role
+def mcp_command(project: Project, role: str | None) -> None:
+    """Serve the project graph to an agent over stdio."""
+    if not find_spec("mcp"):
+        raise RunatlasError("The MCP server needs an extra; run: pip install 'mkdocs-runatlas[mcp]'")
+    from runatlas.project.server import build_server
+
+    def list_sessions() -> list[dict[str, Any]]:
+        from runatlas.cli.sessions import session_rows
+
+        return session_rows()
+
+    require_role(role, load_method(project.folder))
+    build_server(project, role, list_sessions).run()

@@ -1,0 +1,80 @@
+"""The record files of a project folder: listed, read, written by rename, and locked."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from runatlas.errors import RunatlasError
+from runatlas.project.record import MoveRecord, decode_record, encode_record, record_path
+
+MAX_FILE_BYTES = 1 << 20
+
+
+def list_records(folder: Path) -> dict[str, str]:
+    """Each record's path below `folder`, with a stamp that changes when the file does."""
+    stamps = {}
+    waiting = ["records"] if (folder / "records").exists() else []
+    while waiting:
+        place = waiting.pop()
+        with os.scandir(folder / place) as entries:
+            for entry in entries:
+                if entry.name.startswith("."):
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(f"{place}/{entry.name}")
+                else:
+                    status = entry.stat(follow_symlinks=False)
+                    stamps[f"{place}/{entry.name}"] = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return stamps
+
+
+def read_record(folder: Path, path: str) -> MoveRecord:
+    file = folder / path
+    try:
+        if not path.endswith(".json") or file.is_symlink() or not file.is_file():
+            raise RunatlasError(f"{file}: not a record; move it out of records/.")
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise ValueError("it is over 1 MiB")
+        return decode_record(file.read_bytes(), path)
+    except (ValueError, OSError) as error:
+        raise RunatlasError(f"{file}: damaged record: {error}; restore it from git.") from error
+
+
+def write_record(folder: Path, record: MoveRecord) -> None:
+    file = folder / record_path(record.id)
+    data = encode_record(record)
+    if len(data) > MAX_FILE_BYTES:
+        raise RunatlasError(f"The record for {record.object} would be over 1 MiB; shorten its text.")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = file.with_name(f".{file.name}.tmp")
+    try:
+        with unfinished.open("wb") as stream:
+            stream.write(data)
+            if not record.evidence:  # evidence comes by the thousand, and can be imported again
+                stream.flush()
+                os.fsync(stream.fileno())
+        unfinished.replace(file)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Locks the folder itself, so no lock file is left behind, and the lock ends with its process.
+
+    Where that cannot be done, the index's write transaction still keeps one user's writers apart.
+    """
+    if sys.platform == "win32" or not folder.is_dir():
+        yield
+        return
+    import fcntl
+
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):
+            fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(handle)

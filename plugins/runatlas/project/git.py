@@ -1,0 +1,63 @@
+"""The little that the project graph asks of git. It only reads."""
+
+import os
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from runatlas.errors import RunatlasError
+
+
+class Repo:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @classmethod
+    def around(cls, path: Path) -> "Repo | None":
+        nearest = next(folder for folder in (path.resolve(), *path.resolve().parents) if folder.is_dir())
+        root = cls(nearest).ask("rev-parse", "--show-toplevel")
+        return cls(Path(root).resolve()) if root else None
+
+    def run(self, *arguments: str, feed: bytes = b"") -> bytes:
+        try:
+            done = subprocess.run(["git", *arguments], cwd=self.root, input=feed, capture_output=True, check=False)
+        except FileNotFoundError as error:
+            raise RunatlasError("git is not on the PATH; install it.") from error
+        if done.returncode:
+            cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+            raise RunatlasError(f"{self.root}: git {arguments[0]} failed: {cause}")
+        return done.stdout
+
+    def ask(self, *arguments: str) -> str | None:
+        """One line, or None if git has no answer."""
+        try:
+            return os.fsdecode(self.run(*arguments)).strip()
+        except RunatlasError:
+            return None
+
+    def commit(self, ref: str) -> str | None:
+        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+    def files_at(self, commit: str, folder: Path, wanted: Callable[[str], bool] = bool) -> dict[str, bytes]:
+        """The content of the files below `folder` in a commit, by their paths below it."""
+        if not folder.resolve().is_relative_to(self.root):
+            return {}
+        prefix = "".join(f"{part}/" for part in folder.resolve().relative_to(self.root).parts)
+        listing = self.run("--literal-pathspecs", "ls-tree", "-r", "-z", commit, "--", prefix or ".")
+        blobs = {}
+        for entry in filter(None, listing.split(b"\0")):
+            about, _, file = entry.partition(b"\t")
+            mode, kind, blob = about.split()
+            if kind == b"blob" and wanted(path := os.fsdecode(file).removeprefix(prefix)):
+                # Following links makes git read what a linked method file pointed at in that commit.
+                blobs[path] = commit.encode() + b":" + file if mode == b"120000" else blob
+        output = self.run("cat-file", "--batch", "--follow-symlinks", feed=b"".join(b + b"\n" for b in blobs.values()))
+        contents, position = {}, 0
+        for path in blobs:
+            start = output.index(b"\n", position) + 1
+            size = output[position:start].split()[-1]
+            if b" blob " not in output[position:start]:
+                raise RunatlasError(f"{prefix}{path}: in {commit[:12]} this links to no file of the repository.")
+            contents[path] = output[start : start + int(size)]
+            position = start + int(size) + 1
+        return contents

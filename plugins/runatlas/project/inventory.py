@@ -1,0 +1,135 @@
+"""`project import`: commits from git, and modules and their APIs from Python source, as evidence."""
+
+import logging
+import os
+import tokenize
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from runatlas.project.dates import iso_time
+from runatlas.project.git import Repo
+from runatlas.project.graph import Graph
+from runatlas.project.method.parts import GONE, TITLE, Names
+from runatlas.project.project import Project
+from runatlas.project.record import IMPORT, Move, Value, type_of
+from runatlas.sources.values import one_line
+
+if TYPE_CHECKING:
+    import griffe
+
+_NOT_PRODUCT = {"test", "tests", "docs", "examples", "benchmarks", "build", "dist", "venv", "node_modules"}
+_NOT_MODULES = {"setup", "conftest", "noxfile"}
+_MAX_CHARS = 1000
+
+Found = dict[str, dict[str, Value]]
+
+
+class Imported(Struct, frozen=True):
+    written: dict[str, int]
+    """By type."""
+    unreadable: list[str]
+    rejected: list[str]
+
+
+def import_evidence(project: Project, role: str | None) -> Imported:
+    """Writes only what is new or has changed, so it can be run again and again."""
+    repo = Repo.around(project.folder)
+    root = repo.root if repo else project.folder.resolve().parent
+    with project.graph() as graph:
+        names = graph.method.names
+    found: Found = dict(_commits(repo, names, project.folder)) if repo else {}
+    unreadable: dict[str, str] = {}
+    for path in _python_files(root, repo):
+        try:
+            found |= _module(root, path, names)
+        except (SyntaxError, ValueError, OSError, RecursionError) as error:
+            unreadable[path] = f"{root / path}: not imported: {error}"
+    verdicts = project.submit_all(lambda graph: list(_changes(found, set(unreadable), role, graph)), None)
+    written = Counter(type_of(verdict.record.object) for verdict in verdicts if verdict.record)
+    rejected = dict.fromkeys(reason for verdict in verdicts if not verdict.record for reason in verdict.reasons)
+    return Imported(dict(written), list(unreadable.values()), list(rejected))
+
+
+def _changes(found: Found, unreadable: set[str], role: str | None, graph: Graph) -> Iterator[Move]:
+    names = graph.method.names
+    for name, params in found.items():
+        known = graph.node(name).properties
+        # A record cannot take a property away, so a docstring that has gone leaves its text behind.
+        if not known or known.get(GONE) or any(known.get(key) != params[key] for key in params.keys() - {"module"}):
+            yield Move(IMPORT, name, role, params | ({GONE: False} if known.get(GONE) else {}))
+    for name in (*graph.names(names.module), *graph.names(names.capability)):
+        if name not in found:
+            node = graph.node(name)
+            if node.evidence and not node.properties.get(GONE) and node.properties.get("path") not in unreadable:
+                yield Move(IMPORT, name, role, {GONE: True})
+
+
+def _commits(repo: Repo, names: Names, folder: Path) -> Iterator[tuple[str, dict[str, Value]]]:
+    """Those that touch only the graph are left out, or committing an import would call for the next one."""
+    if not repo.commit("HEAD"):
+        return
+    own = folder.resolve().relative_to(repo.root).as_posix()
+    paths = ["--full-history", "--", ".", f":(exclude,literal){own}"] if own != "." else []
+    log = repo.run("log", "--reverse", "--no-show-signature", "-z", "--format=%H %ct %s", "HEAD", *paths)
+    for entry in filter(None, log.decode(errors="replace").split("\0")):
+        commit, seconds, subject = entry.split(" ", 2)
+        yield f"{names.commit}:{commit[:12]}", _said({TITLE: subject, "date": iso_time(int(seconds) * 1000)})
+
+
+def _python_files(root: Path, repo: Repo | None) -> list[str]:
+    if repo:
+        listed = os.fsdecode(repo.run("ls-files", "-z", "--cached", "--others", "--exclude-standard", "*.py"))
+        paths = set(filter(None, listed.split("\0")))
+    else:
+        paths = {file.relative_to(root).as_posix() for file in root.rglob("*.py")}
+    return sorted(path for path in paths if _is_product(PurePosixPath(path)) and (root / path).is_file())
+
+
+def _is_product(path: PurePosixPath) -> bool:
+    if any(part.startswith(".") or part in _NOT_PRODUCT or part == "site-packages" for part in path.parent.parts):
+        return False
+    private = path.stem.startswith("_") and path.stem != "__init__"
+    return not (private or path.stem in _NOT_MODULES or path.stem.startswith("test_") or path.stem.endswith("_test"))
+
+
+def _module(root: Path, path: str, names: Names) -> Found:
+    """griffe reads the source; none of it is run."""
+    import griffe
+
+    logging.getLogger("griffe").setLevel(logging.ERROR)
+    file = PurePosixPath(path)
+    # Named from its top package; outside a package, by its path, so that two scripts cannot share a name.
+    top = next((folder for folder in reversed(file.parents) if (root / folder / "__init__.py").exists()), None)
+    parts = file.with_suffix("").parts[max(len(top.parts) - 1, 0) if top else int(file.parts[0] == "src") :]
+    dotted = ".".join(part for part in parts if part != "__init__") or root.name
+    with tokenize.open(root / path) as stream:
+        module = griffe.visit(dotted.rpartition(".")[2], root / path, stream.read())
+    found = {f"{names.module}:{dotted}": _said({"description": _first_paragraph(module), "path": path})}
+    for name, member in _public(module):
+        signature = member.signature() if isinstance(member, griffe.Function) else f"class {member.name}"
+        found[f"{names.capability}:{dotted}.{name}"] = _said(
+            {"description": _first_paragraph(member), "signature": signature, "path": path, "module": dotted}
+        )
+    return found
+
+
+def _public(parent: "griffe.Object", prefix: str = "") -> Iterator[tuple[str, "griffe.Object"]]:
+    import griffe
+
+    for name, member in parent.members.items():
+        if isinstance(member, griffe.Function | griffe.Class) and member.is_public and not name.startswith("_"):
+            yield prefix + name, member
+            if isinstance(member, griffe.Class):
+                yield from _public(member, f"{prefix}{name}.")
+
+
+def _first_paragraph(member: "griffe.Object") -> str:
+    return member.docstring.value.partition("\n\n")[0] if member.docstring else ""
+
+
+def _said(values: dict[str, str]) -> dict[str, Value]:
+    return {key: " ".join(line.split()) for key, text in values.items() if (line := one_line(text, _MAX_CHARS))}

@@ -1,0 +1,1 @@
+"""The method: the files in which a project says what may be recorded, and by whom."""

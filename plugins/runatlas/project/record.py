@@ -1,0 +1,172 @@
+"""A move as someone asks for it, and the immutable record that an accepted one leaves."""
+
+import re
+import secrets
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import field
+
+from runatlas.model import Record
+from runatlas.project.dates import first_ms, iso_time
+
+FORMAT = 1
+DECIDE, LINK, IMPORT = "decide", "link", "import"
+ADR = "adr"
+"""The action of a stand-in record for an ADR file. It is never written."""
+
+Value = str | bool | int | float
+Outcome = Literal["PASS", "FLAG", "REJECT"]
+RecordId = Annotated[str, msgspec.Meta(pattern=r"^0[0-9A-HJKMNP-TV-Z]{25}\Z")]
+ObjectName = Annotated[str, msgspec.Meta(pattern=r"^[^:]+:.")]
+
+_CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(T.+)?")
+
+
+class Move(Record, frozen=True):
+    """Unchecked: the gate turns it into a record or says why not."""
+
+    action: str
+    object: str
+    role: str | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+    context: dict[str, Any] = field(default_factory=dict)
+    tool_use_id: str | None = None
+
+
+class Context(Record, frozen=True):
+    decision_trace: str = ""
+    approved_by: str | None = None
+    approved_via: str | None = None
+    policy_ref: str | None = None
+    valid_from: str | None = None
+    valid_until: str | None = None
+    supporting_sentences: tuple[str, ...] = ()
+    temporal_info: str | None = None
+    quantitative_data: str | None = None
+    provenance: str | None = None
+    confidence_score: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+
+
+class Link(Record, frozen=True):
+    source: ObjectName
+    type: str
+    target: ObjectName
+
+
+class Effects(Record, frozen=True):
+    """What the action came to when it was taken, so that a record means the same after the method changes."""
+
+    properties: dict[str, Value] = field(default_factory=dict)
+    state: str | None = None
+    links: tuple[Link, ...] = ()
+
+
+class Precedent(Record, frozen=True):
+    object: ObjectName
+    score: float
+    method: str
+
+
+class Remark(Record, frozen=True):
+    """What a rule said."""
+
+    rule: str
+    message: str
+    match: Precedent | None = None
+
+    def __str__(self) -> str:
+        match = self.match
+        cited = f" Nearest: {match.object} ({match.score:.2f}, {match.method})." if match else ""
+        return f'{self.message.rstrip(".")} (rule "{self.rule}").{cited}'
+
+
+class MoveRecord(Record, frozen=True, kw_only=True):
+    format: int
+    id: RecordId
+    at: str
+    role: str | None = None
+    action: str
+    object: ObjectName
+    after: tuple[RecordId, ...] = ()
+    """The record that its writer saw last on the object; after a merge, the last of each branch."""
+    params: dict[str, Value] = field(default_factory=dict)
+    context: Context = Context()
+    effects: Effects = Effects()
+    outcome: Literal["PASS", "FLAG"]
+    flags: tuple[Remark, ...] = ()
+    notices: tuple[Remark, ...] = ()
+    precedents: tuple[Precedent, ...] = ()
+    evidence: bool = False
+    """Imported from git or the code, and so without a reason."""
+    method_version: str | None = None
+    tool_use_id: str | None = None
+
+    @property
+    def at_ms(self) -> int:
+        return first_ms(self.at)
+
+    @property
+    def why(self) -> str:
+        return self.context.decision_trace
+
+
+def type_of(name: str) -> str:
+    return name.partition(":")[0]
+
+
+def bare_name(name: str) -> str:
+    return name.partition(":")[2]
+
+
+def new_id(now_ms: int, latest: str | None = None) -> str:
+    """A ULID that sorts after `latest` even if that came from a clock that runs ahead."""
+    time_ms = max(now_ms, id_ms(latest) + 1 if latest else 0)
+    return spell_id(time_ms << 80 | secrets.randbits(80))
+
+
+def spell_id(number: int) -> str:
+    return "".join(_CROCKFORD[number >> shift & 31] for shift in range(125, -1, -5))
+
+
+def id_ms(record_id: str) -> int:
+    return sum(_CROCKFORD.index(digit) << 5 * place for place, digit in enumerate(reversed(record_id[:10])))
+
+
+def record_path(record_id: str) -> str:
+    """Below the project folder."""
+    return f"records/{iso_time(id_ms(record_id))[:7].replace('-', '/')}/{record_id}.json"
+
+
+def encode_record(record: MoveRecord) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(record), indent=2) + b"\n"
+
+
+class _Header(Record, frozen=True):
+    format: int
+
+
+def decode_record(data: bytes, path: str) -> MoveRecord:
+    """Raises ValueError with the cause. `path` is below the project folder."""
+    try:
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        if (version := msgspec.json.decode(text, type=_Header).format) != FORMAT:
+            raise ValueError(f"it has format {version} and this runatlas reads format {FORMAT}, so upgrade runatlas")
+        record = msgspec.json.decode(text, type=MoveRecord)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ValueError(str(error)) from error
+    for moment in (record.at, record.context.valid_from, record.context.valid_until):
+        if moment is not None and not (_ISO.fullmatch(moment) and 0 <= first_ms(moment) < first_ms("9999-12-31") + 1):
+            raise ValueError(f"{moment!r} is not an ISO time since 1970")
+    if path != record_path(record.id):
+        raise ValueError(f"its id says that it belongs at {record_path(record.id)}")
+    if any(earlier >= record.id for earlier in record.after):
+        raise ValueError("it claims to follow a record that is newer than itself")
+    if record.action == ADR or record.evidence != (record.action == IMPORT):
+        raise ValueError(f"its action, {record.action!r}, does not fit its `evidence`")
+    if (record.outcome == "FLAG") != bool(record.flags):
+        raise ValueError(f"its outcome, {record.outcome}, does not fit its `flags`")
+    if not (record.evidence or record.why.strip()):
+        raise ValueError("it gives no reason (`context.decision_trace`)")
+    return record

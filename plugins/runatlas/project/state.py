@@ -1,0 +1,116 @@
+"""An object's state: the fold of its records in the order of their ids."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import field
+
+from runatlas.model import Record
+from runatlas.project.dates import last_ms
+from runatlas.project.method.parts import TITLE
+from runatlas.project.record import ADR, LINK, MoveRecord, Value, bare_name, type_of
+
+STATE = "state"
+
+
+class Claim(Record, frozen=True):
+    record: str
+    value: Value
+
+
+class Clash(Record, frozen=True):
+    """Branches that did not see each other left different values here."""
+
+    about: str
+    claims: tuple[Claim, ...]
+
+
+class Node(Record, frozen=True):
+    name: str
+    state: str | None = None
+    """While it is contested, the latest claim."""
+    properties: dict[str, Value] = field(default_factory=dict)
+    history: tuple[MoveRecord, ...] = ()
+    heads: tuple[str, ...] = ()
+    clashes: tuple[Clash, ...] = ()
+
+    @property
+    def type(self) -> str:
+        return type_of(self.name)
+
+    @property
+    def title(self) -> str:
+        return str(self.properties.get(TITLE) or bare_name(self.name))
+
+    @property
+    def origin(self) -> MoveRecord | None:
+        """The record that brought it about. An object that only links name has none."""
+        return next((record for record in self.history if record.action != LINK), None)
+
+    @property
+    def why(self) -> str:
+        return next((record.why for record in self.history if record.action != LINK and record.why), "")
+
+    @property
+    def evidence(self) -> bool:
+        return self.origin is not None and self.origin.evidence
+
+    @property
+    def claimed_states(self) -> list[str]:
+        """Empty unless the state is contested."""
+        claims = (claim for clash in self.clashes if clash.about == STATE for claim in clash.claims)
+        return list(dict.fromkeys(str(claim.value) for claim in claims))
+
+    def expired(self, at_ms: int) -> bool:
+        ends = [record.context.valid_until for record in self.history if TITLE in record.effects.properties]
+        return bool(ends and ends[-1] and last_ms(ends[-1]) < at_ms)
+
+
+def fold(name: str, history: Sequence[MoveRecord]) -> Node:
+    state = None
+    properties: dict[str, Value] = {}
+    for record in history:
+        state = record.effects.state or state
+        properties |= record.effects.properties
+    written = [record for record in history if record.action != ADR]
+    seen = {earlier for record in written for earlier in record.after}
+    heads = tuple(record.id for record in written if record.id not in seen)
+    return Node(name, state, properties, tuple(history), heads, _clashes(written))
+
+
+def unseen_by(after: Sequence[str], history: Sequence[MoveRecord]) -> set[str]:
+    """The records of `history` that a writer who came after `after` did not know of."""
+    seen = set(after)
+    for record in reversed(history):
+        if record.id in seen:
+            seen.update(record.after)
+    return {record.id for record in history if record.id not in seen and record.action != ADR}
+
+
+def _clashes(history: Sequence[MoveRecord]) -> tuple[Clash, ...]:
+    """A claim stands until a record that has seen it speaks of the same thing."""
+    bits = {record.id: 1 << place for place, record in enumerate(history)}
+    seen_by: dict[str, int] = {}
+    standing: dict[str, list[Claim]] = {}
+    for record in history:
+        seen = bits[record.id]
+        for earlier in record.after:
+            seen |= seen_by.get(earlier, 0)
+        seen_by[record.id] = seen
+        for about, value in _claims(record):
+            unseen = [claim for claim in standing.get(about, ()) if not seen & bits[claim.record]]
+            standing[about] = [*unseen, Claim(record.id, value)]
+    return tuple(
+        Clash(about, tuple(claims)) for about, claims in standing.items() if len({claim.value for claim in claims}) > 1
+    )
+
+
+def _claims(record: MoveRecord) -> Iterator[tuple[str, Value]]:
+    if record.effects.state:
+        yield STATE, record.effects.state
+    # Two imports of different code disagree about nothing that a person must settle.
+    if not record.evidence:
+        for name, value in record.effects.properties.items():
+            yield f"property {name}", value
+        for link in record.effects.links:
+            until = record.context.valid_until
+            yield f"link {link.source} -{link.type}-> {link.target}", f"until {until}" if until else "with no end"
