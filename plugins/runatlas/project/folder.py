@@ -25,9 +25,12 @@ def list_records(folder: Path) -> dict[str, str]:
                 if entry.is_dir(follow_symlinks=False):
                     waiting.append(f"{place}/{entry.name}")
                 else:
-                    status = entry.stat(follow_symlinks=False)
-                    stamps[f"{place}/{entry.name}"] = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+                    stamps[f"{place}/{entry.name}"] = _stamp(entry.stat(follow_symlinks=False))
     return stamps
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def read_record(folder: Path, path: str) -> MoveRecord:
@@ -42,7 +45,8 @@ def read_record(folder: Path, path: str) -> MoveRecord:
         raise RunatlasError(f"{file}: damaged record: {error}; restore it from git.") from error
 
 
-def write_record(folder: Path, record: MoveRecord) -> None:
+def write_record(folder: Path, record: MoveRecord) -> str:
+    """Returns the new file's stamp."""
     file = folder / record_path(record.id)
     data = encode_record(record)
     if len(data) > MAX_FILE_BYTES:
@@ -58,6 +62,7 @@ def write_record(folder: Path, record: MoveRecord) -> None:
         unfinished.replace(file)
     finally:
         unfinished.unlink(missing_ok=True)
+    return _stamp(file.stat())
 
 
 @contextmanager

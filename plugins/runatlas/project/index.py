@@ -12,7 +12,7 @@ import msgspec
 from runatlas.errors import RunatlasError
 from runatlas.project.dates import first_ms, last_ms
 from runatlas.project.method.parts import GONE, Names
-from runatlas.project.record import MoveRecord, type_of
+from runatlas.project.record import MoveRecord, record_path, type_of
 from runatlas.project.similarity.words import search_words, summary
 from runatlas.project.state import fold
 
@@ -38,6 +38,11 @@ class Index:
         self.add(record for record in fresh.values() if record)
         rows = ((path, stamps[path], record.id if record else None) for path, record in fresh.items())
         self.db.executemany("INSERT INTO files VALUES (?, ?, ?)", rows)
+
+    def add_written(self, record: MoveRecord, stamp: str) -> None:
+        """With its file, so that it goes when a switch of branch takes the file away."""
+        self.add([record])
+        self.db.execute("INSERT INTO files VALUES (?, ?, ?)", (record_path(record.id), stamp, record.id))
 
     def add(self, records: Iterable[MoveRecord]) -> None:
         touched = set()

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from runatlas.errors import RunatlasError
 from runatlas.model import Record
-from runatlas.project.method.load import PRESETS, load_method, parse_method
+from runatlas.project.method.load import PRESETS, is_method_file, load_method, parse_method
 from runatlas.project.project import Project
 from runatlas.project.record import LINK, Move
 
@@ -43,10 +43,10 @@ def set_up(project: Project, preset: str, answers: Answers) -> SetUp:
     folder = project.folder / "method"
     present = {file.name.lower().replace(".yaml", ".yml"): file for file in folder.glob("*") if file.is_file()}
     files = _tailored(_preset_files(preset), answers) if preset == "team" else _preset_files(preset)
-    new = {name: text.encode() for name, text in files.items() if name not in present}
+    new = {name: text.encode() for name, text in files.items() if name.lower() not in present}
     kept = {present[name].name: present[name].read_bytes() for name in _preset_files("team") if name in present}
     try:
-        parse_method(kept | new, f"{folder}/")
+        parse_method({name: data for name, data in (kept | new).items() if is_method_file(name)}, f"{folder}/")
     except RunatlasError as error:
         raise RunatlasError(f"Nothing was written: the {preset} preset does not fit what is there. {error}") from error
     folder.mkdir(parents=True, exist_ok=True)

@@ -78,6 +78,5 @@ class Project:
             for move in moves(graph):
                 verdicts.append(verdict := judge(move, graph, measure))
                 if verdict.record:
-                    write_record(self.folder, verdict.record)
-                    graph.index.add([verdict.record])
+                    graph.index.add_written(verdict.record, write_record(self.folder, verdict.record))
         return verdicts

@@ -7,6 +7,7 @@ import msgspec
 from runatlas.project.adr import UNDATED
 from runatlas.project.answers import Hit, Report
 from runatlas.project.check import Findings
+from runatlas.project.dates import iso_time
 from runatlas.project.gate.judge import Verdict
 from runatlas.project.inventory import Imported
 from runatlas.project.manifest import Manifest
@@ -49,7 +50,7 @@ def report_lines(report: Report) -> Iterator[str]:
     if report.history:
         yield "History:"
     for record in report.history:
-        when = "undated" if record.at == UNDATED else record.at[:16].replace("T", " ")
+        when = "undated" if record.at == UNDATED else iso_time(record.at_ms)[:16].replace("T", " ")
         state = f" -> {record.effects.state}" if record.effects.state else ""
         yield f"  {when}  {record.id}  {record.role or 'no role'}  {record.action}{state}  {record.outcome}"
         yield from _context_lines(record.context)

@@ -1,5 +1,6 @@
 """Finds a move's action, and works out what its effects come to. The built-in actions are data like any other."""
 
+import re
 from collections.abc import Mapping
 
 from runatlas.project.gate.refusal import Refusal, refusing
@@ -98,4 +99,6 @@ def _link(effect: Effect, values: Mapping[str, Value], name: str, graph: Graph) 
     with refusing("The link"):
         other = graph.resolve(end)
     link_type = keyword(str(values["type"]))
+    if not re.fullmatch(r"\w{1,100}", link_type):
+        raise Refusal("A link type is a few words of letters and digits, such as depends_on.")
     return Link(other, link_type, name) if side == "from" else Link(name, link_type, other)

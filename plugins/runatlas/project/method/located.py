@@ -32,6 +32,7 @@ def decode_text(data: bytes, file: str) -> str:
 class Located:
     def __init__(self, node: yaml.Node | None, file: str, line: int, visits: Iterator[int]) -> None:
         self._node = None if node is None or node.tag == _NULL else node
+        self._written = node is not None
         self._file = file
         self._line = line
         self._visits = visits
@@ -63,6 +64,11 @@ class Located:
     @property
     def is_mapping(self) -> bool:
         return isinstance(self._node, yaml.MappingNode)
+
+    @property
+    def is_written(self) -> bool:
+        """True also for a key that was left empty."""
+        return self._written
 
     def fail(self, cause: str) -> NoReturn:
         fail_at(self._file, self._line, cause)

@@ -53,6 +53,9 @@ def read_lifecycles(document: Located, ontology: Ontology | None) -> dict[str, L
         transitions = []
         for item in parts["transitions"].items():
             step = item.fields("from", "to", "roles", "guard")
+            for limit in ("roles", "guard"):
+                if step[limit].is_written and not step[limit].items():
+                    step[limit].fail(f"`{limit}` is empty; fill it in, or leave it out to set no limit")
             roles = tuple(role.text("a role").lower() for role in step["roles"].items())
             own = [(guard, _guard(guard, type_name)) for guard in step["guard"].items()]
             guards += own
@@ -101,7 +104,7 @@ def read_grants(
             if item.is_mapping:
                 parts = item.fields("allow", "if")
                 moves = parts["allow"] or item.fail("a grant needs `allow`")
-                condition = _path(parts["if"]) if parts["if"] else None
+                condition = _path(parts["if"]) if parts["if"].is_written else None
                 if condition and (fault := path_fault(condition, ontology, lifecycles)):
                     parts["if"].fail(fault)
             name = role.text("a role").lower()

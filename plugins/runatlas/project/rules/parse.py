@@ -96,7 +96,7 @@ class _Reader:
                 self.fail(verb, "a similarity may flag but never reject; use `flag`")
             said.append((cast(Verb, verb.lower()), _unquoted(message)))
         start, end = when.meta.container_start_pos, when.meta.container_end_pos
-        written = re.sub(r"\n\s+", "\n", self.text[start:end])
+        written = re.sub(r"[ \t]*\n\s*", "\n", self.text[start:end])
         return Rule(_unquoted(name), float(priority or 0), condition, tuple(said), written, self.uses_similarity)
 
     def truth(self, node: Any, depth: int) -> Expression:

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from runatlas.project.record import Value
 
 _JOINT = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|_+|(?<=\w)\.(?=[^\W\d])")
+_CAPITALISED = re.compile(r"\b[A-Z][A-Za-z0-9]+\b")
+_IDENTIFIER = re.compile(r"\b(?![A-Z][A-Za-z0-9]*\b(?!\.\w))[\w.]+")
 # Scripts without spaces are searched by the character.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
 _EMPTY_WORDS = frozenset(
@@ -20,11 +22,15 @@ _MAX_CHARS = 2000
 
 
 def split_identifiers(text: str) -> str:
-    return _JOINT.sub(" ", text)
+    """For a model, which knows `SQLite` and `GitHub` better whole."""
+    return _IDENTIFIER.sub(lambda found: _JOINT.sub(" ", found[0]), text)
 
 
 def search_words(text: str) -> list[str]:
-    return [word for word in _WORD.findall(split_identifiers(text).lower()) if word not in _EMPTY_WORDS]
+    """A name such as `SQLite` is kept whole beside its parts, since people also type it in lower case."""
+    names = [name for name in _CAPITALISED.findall(text) if _JOINT.search(name)]
+    words = _WORD.findall(" ".join([_JOINT.sub(" ", text), *names]).lower())
+    return [word for word in words if word not in _EMPTY_WORDS]
 
 
 def summary(title: str, properties: Mapping[str, Value], why: str, reasoned: bool) -> str:
