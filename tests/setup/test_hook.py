@@ -1,6 +1,9 @@
 import json
+import sqlite3
 import subprocess
 import sys
+import time
+from contextlib import closing, suppress
 
 import pytest
 from click.testing import CliRunner
@@ -57,3 +60,35 @@ def test_bad_input_is_met_with_silence(started, text):
 def test_a_process_that_cannot_start_is_met_with_silence(monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "executable", str(tmp_path / "gone"))
     hook(json.dumps({"cwd": str(tmp_path)}))
+
+
+def test_the_ended_session_reaches_the_store_and_nothing_is_exported(tmp_path):
+    repo, session = tmp_path / "repo", "3f2b8c1e-7a44-4d0b-9c55-0e1f2a3b4c5d"
+    subprocess.run(["git", "init", "-q", repo], check=True)
+    transcript = tmp_path / f"unusual-config/projects/repo/{session}.jsonl"
+    transcript.parent.mkdir(parents=True)
+    record = {"sessionId": session, "cwd": str(repo), "timestamp": "2026-01-05T10:00:00Z"}
+    answer = {"id": "msg_1", "role": "assistant", "model": "claude-opus-4-5", "usage": {"output_tokens": 5}}
+    lines = [
+        record | {"type": "user", "uuid": "a", "message": {"role": "user", "content": "Hello"}},
+        record | {"type": "assistant", "uuid": "b", "message": answer | {"content": [{"type": "text", "text": "Hi"}]}},
+    ]
+    transcript.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    event = {"hook_event_name": "SessionEnd", "cwd": str(repo), "transcript_path": str(transcript)}
+
+    result = subprocess.run(
+        [sys.executable, "-m", "runatlas", "hook"], input=json.dumps(event).encode(), cwd=tmp_path, capture_output=True
+    )
+
+    assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
+    assert sessions_once_stored(repo / ".git/runatlas/atlas.db") == [(session,)]
+    assert [path.name for path in repo.iterdir()] == [".git"]
+
+
+def sessions_once_stored(store):
+    for _ in range(600):
+        with suppress(sqlite3.Error), closing(sqlite3.connect(f"{store.as_uri()}?mode=ro", uri=True)) as connection:
+            if rows := connection.execute("SELECT id FROM sessions").fetchall():
+                return rows
+        time.sleep(0.05)
+    return []
