@@ -1,1 +1,32 @@
-"""Turns multi-agent coding runs into a static wiki."""
+"""Turns multi-agent coding runs into a static wiki. These five names are the whole Python API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from runatlas.analysis.frames import frame_at
+    from runatlas.errors import RunatlasError
+    from runatlas.model import Trace
+    from runatlas.sources.discovery import read
+    from runatlas.sources.scene import load_scene
+
+__all__ = ["RunatlasError", "Trace", "frame_at", "load_scene", "read"]
+
+# Imported on first use, so that `runatlas hook` returns at once.
+_MODULES = {
+    "RunatlasError": "errors",
+    "Trace": "model",
+    "frame_at": "analysis.frames",
+    "load_scene": "sources.scene",
+    "read": "sources.discovery",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'runatlas' has no attribute {name!r}")
+    return getattr(import_module(f"runatlas.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

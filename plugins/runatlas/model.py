@@ -38,9 +38,19 @@ Evidence = (
         "shared_history",
     ]
 )
-_INFERRED = {"teammate_name", "legacy_explore", "prompt_match", "final_answer", "quoted_text", "shared_history"}
+INFERRED = {"teammate_name", "legacy_explore", "prompt_match", "final_answer", "quoted_text", "shared_history"}
+Counts = tuple[int, int, int, int, int]
+"""Tokens: input, output, cache read, five-minute cache write, one-hour cache write."""
 Trigger = Literal["person", "spawn", "message", "result"]
 Damage = Literal["not_a_record", "cut_off", "too_long", "too_deep", "odd_field", "unreadable"]
+DAMAGE_WORDS: dict[Damage, str] = {
+    "not_a_record": "text that is no whole record was skipped",
+    "cut_off": "the last record is cut off, and was skipped",
+    "too_long": "a line over 64 MiB was skipped",
+    "too_deep": "a line nested too deeply was skipped",
+    "odd_field": "a field of an unexpected type was ignored",
+    "unreadable": "the file could not be read",
+}
 TodoStatus = Literal["pending", "in_progress", "completed", "abandoned", "blocked"]
 
 
@@ -157,7 +167,7 @@ class Usage(Record, frozen=True):
     """What the harness says that this response cost."""
 
     @property
-    def counts(self) -> tuple[int, int, int, int, int]:
+    def counts(self) -> Counts:
         return self.input, self.output, self.cache_read, self.cache_write_5m, self.cache_write_1h
 
 
@@ -166,8 +176,7 @@ class ReportedCost(Record, frozen=True):
 
     model: str
     cost_usd: float
-    counts: tuple[int, int, int, int, int]
-    """In the order of `Usage.counts`."""
+    counts: Counts
     t_ms: int | None = None
 
 
@@ -189,9 +198,12 @@ class Run(Record, frozen=True):
 
 
 class Reference(Record, frozen=True):
-    """A pull request (its URL), a commit (its hash) or a project-graph receipt (its record id) that an agent made."""
+    """What an agent made: a pull request (its URL), a commit (its hash), or a project-graph record.
 
-    kind: Literal["pr", "commit", "receipt"]
+    That is known by its receipt (the record's id) or by the id of the MCP call that wrote it.
+    """
+
+    kind: Literal["pr", "commit", "receipt", "call"]
     value: str
     agent_id: str
 
@@ -220,6 +232,8 @@ class Trace(Record, frozen=True):
     cwd: str | None = None
     repo: str | None = None
     branch: str | None = None
+    earlier_branches: tuple[str, ...] = ()
+    """Kept so that `exclude` finds a session that changed branch."""
     host_id: str = "unknown"
     instance: str = "unknown"
     sample: bool = False
@@ -255,7 +269,7 @@ _FOLDER_NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,126}[A-Za-z0-9_-])?")
 def provenance_of(evidence: Evidence | None) -> Provenance:
     if evidence is None:
         return "unknown"
-    return "inferred" if evidence in _INFERRED else "observed"
+    return "inferred" if evidence in INFERRED else "observed"
 
 
 def is_opaque_id(text: str) -> bool:
@@ -271,6 +285,13 @@ def public_agent_id(session_id: str, agent_id: str) -> str:
 
 def response_key(*ids: str) -> str:
     return hashlib.blake2b("\n".join(ids).encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def larger_counts(one: Counts, other: Counts) -> Counts:
+    # Writes are compared as a whole: a line that omits their split must not add to one that has it.
+    for_an_hour = max(one[4], other[4])
+    written = max(one[3] + one[4], other[3] + other[4])
+    return max(one[0], other[0]), max(one[1], other[1]), max(one[2], other[2]), written - for_an_hour, for_an_hour
 
 
 def is_folder_name(text: str) -> bool:

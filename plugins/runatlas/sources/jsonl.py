@@ -6,7 +6,7 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, Any, Generic, TypeVar
 
 import msgspec
@@ -45,8 +45,10 @@ class NoticeLog:
 class Reader(Generic[T]):
     """Decodes records as a Struct whose fields all have defaults: fast first, then tolerantly if that fails."""
 
-    def __init__(self, record_type: type[T]) -> None:
+    def __init__(self, record_type: type[T], matters: Callable[[T], bool] = lambda _: True) -> None:
+        """An odd field is worth a notice only in a record that `matters`: unknown kinds may hold anything."""
         self._decode = msgspec.json.Decoder(record_type).decode
+        self._matters = matters
 
     def records(self, file: SourceFile, log: NoticeLog) -> Iterator[T]:
         decode = self._decode
@@ -85,6 +87,13 @@ class Reader(Generic[T]):
         except (ValueError, RecursionError):
             return next(self._salvage(data, file, 1, log), None)
 
+    def fragment(self, raw: msgspec.Raw) -> T | None:
+        """An object whose decoding was put off, since most records' is never needed."""
+        try:
+            return self._decode(raw)
+        except (ValueError, RecursionError):
+            return next(self._salvage(bytes(raw), SourceFile("", 0, 0), 0, NoticeLog()), None)
+
     def _salvage(self, line: bytes, file: SourceFile, number: int, log: NoticeLog) -> Iterator[T]:
         values, damage = _whole_objects(line.decode(errors="replace").strip("\ufeff \t\r\n"))
         if damage:
@@ -95,7 +104,7 @@ class Reader(Generic[T]):
             except (ValueError, LookupError, TypeError, RecursionError) as error:
                 log.add("too_deep" if isinstance(error, RecursionError) else "not_a_record", file, number)
                 continue
-            if dropped:
+            if dropped and self._matters(record):
                 log.add("odd_field", file, number)
             yield record
 

@@ -1,0 +1,81 @@
+"""A tool call and what its result says."""
+
+import re
+
+from msgspec import Raw, Struct
+
+from runatlas.sources import references
+from runatlas.sources.claude_code.records import TOOL_RESULTS, Block, ToolInput, ToolResult, text_of
+from runatlas.sources.values import bounded, one_line
+
+SPAWNING_TOOLS = frozenset({"Agent", "Task"})
+ASKING_TOOLS = frozenset({"AskUserQuestion", "ExitPlanMode"})
+READING_TOOLS = frozenset({"TaskOutput", "AgentOutputTool"})
+_ORCHESTRATING_TOOLS = SPAWNING_TOOLS | READING_TOOLS | {"Skill", "Workflow", "SendMessage", "TaskStop"}
+_TODO_TOOLS = frozenset({"TodoWrite", "TaskCreate", "TaskUpdate"})
+_READ_IN_FULL = _ORCHESTRATING_TOOLS | _TODO_TOOLS
+
+_LINE_CHARS = 160
+_NO_INPUT = ToolInput()
+# Results in agent files have no `toolUseResult`. A report's own lines are indented, so it cannot forge these.
+_AGENT_ID = re.compile(r"^agentId: ([\w@.-]+)", re.MULTILINE)
+_RUN_ID = re.compile(r"^Run ID: (wf_[\w-]+)", re.MULTILINE)
+_LAUNCHED = ("Async agent launched", "Spawned successfully")
+
+
+class Call(Struct, gc=False):
+    id: str
+    tool: str
+    response_key: str
+    start_ms: int | None
+    line: str | None = None
+    input: ToolInput | None = None
+    """Kept only for the tools that the graph is built from."""
+    may_make: tuple[references.Kind, ...] = ()
+    answered: bool = False
+    end_ms: int | None = None
+    failed: bool = False
+    result: ToolResult | None = None
+    answer: str | None = None
+    made: tuple[tuple[references.Kind, str], ...] = ()
+
+    @property
+    def arguments(self) -> ToolInput:
+        return self.input or _NO_INPUT
+
+    @property
+    def status(self) -> str | None:
+        return self.result.status if self.result else None
+
+    @property
+    def only_launches(self) -> bool:
+        """Its result marks the start of background work, not the end."""
+        if self.status:
+            return self.status.endswith(("_launched", "_spawned"))
+        return self.arguments.run_in_background is True or (self.answer or "").startswith(_LAUNCHED)
+
+    def finish(self, block: Block, detail: Raw, t_ms: int | None) -> None:
+        self.answered, self.end_ms, self.failed = True, t_ms, bool(block.is_error)
+        if self.may_make:
+            self.made = tuple(references.made(self.may_make, text_of(block.content)))
+        if self.input is None or self.tool == "TodoWrite":
+            return
+        text = text_of(block.content)
+        self.answer = bounded(text)
+        self.result = result = TOOL_RESULTS.fragment(detail) or ToolResult()
+        if self.tool in SPAWNING_TOOLS and not result.agent_id and not result.status and not self.failed:
+            result.agent_id = next(reversed(_AGENT_ID.findall(text)), None)
+        if self.tool == "Workflow" and not result.run_id:
+            result.run_id = next(iter(_RUN_ID.findall(text)), None)
+
+
+def start_call(block: Block, response_key: str, t_ms: int | None) -> Call:
+    given, tool = block.input or _NO_INPUT, one_line(block.name) or "unknown"
+    subject = given.command or given.file_path or given.pattern or given.url or given.query or given.description
+    call = Call(block.id or "", tool, response_key, t_ms, one_line(subject or given.skill or given.to, _LINE_CHARS))
+    if tool in _READ_IN_FULL:
+        given.prompt = bounded(given.prompt)
+        call.input = given
+    elif given.command or tool.startswith("mcp_"):
+        call.may_make = references.may_make(tool, given.command)
+    return call

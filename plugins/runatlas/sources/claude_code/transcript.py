@@ -1,0 +1,176 @@
+"""Reads a session's transcript files into threads, and gathers what they say about the session as a whole."""
+
+import re
+from typing import Any
+
+from runatlas.model import MAIN, response_key
+from runatlas.sources.claude_code import notifications
+from runatlas.sources.claude_code.layout import agent_id_of, run_id_of
+from runatlas.sources.claude_code.records import LINES, Detail, Line, text_of
+from runatlas.sources.claude_code.responses import Response, counts_of, model_name
+from runatlas.sources.claude_code.thread import Thread
+from runatlas.sources.files import SourceFile
+from runatlas.sources.jsonl import NoticeLog
+from runatlas.sources.values import epoch_ms, one_line
+
+MODEL_CALLS = "model-calls"
+
+# An editor puts what the user has open before what they typed.
+_EDITOR_CONTEXT = re.compile(r"<(?:ide_\w+|system-reminder)>")
+_CHAINED = frozenset({"user", "assistant", "system", "attachment", "progress"})
+
+
+class Transcripts:
+    def __init__(self, session_id: str) -> None:
+        self.session_id = session_id
+        self.log = NoticeLog()
+        self.threads: list[Thread] = []
+        self.notifications: list[notifications.Notification] = []
+        self.idle_teammates: list[tuple[str, int | None]] = []
+        self.progress_calls: dict[str, str] = {}
+        """Agent id to the id of the call whose progress names it."""
+        self.progress_mentions: dict[str, str] = {}
+        """Agent id to the agent in whose file a progress record carries it at the top level."""
+        self.pull_requests: list[str] = []
+        self.cost_state: tuple[dict[str, Any], int | None] = ({}, None)
+        self.ai_title: str | None = None
+        self.custom_title: str | None = None
+        self.cwd: str | None = None
+        self.branches: list[str] = []
+        self.forked_from: str | None = None
+        self.opened_ms: int | None = None
+
+    def read_main(self, file: SourceFile) -> None:
+        main = self._new_thread(MAIN)
+        inline: dict[str | None, Thread] = {}
+        for line in LINES.records(file, self.log):
+            if self.opened_ms is None:
+                self.opened_ms = epoch_ms(line.timestamp)
+            if line.type not in _CHAINED:
+                self._read_unchained(line, main)
+            elif origin := self._origin(line):
+                self.forked_from = origin
+                self._read_copy(line, main)
+            else:
+                self._read_chained(line, self._inline_thread(line, inline) if line.is_sidechain else main)
+
+    def read_agent(self, file: SourceFile) -> None:
+        thread = self._new_thread(agent_id_of(file), run_id_of(file))
+        thread.flat = "/" not in file.name
+        for line in LINES.records(file, self.log):
+            if line.type == "fork-context-ref":
+                thread.forked = True
+            elif line.type not in _CHAINED:
+                continue
+            elif not thread.flat and self._origin(line):
+                self._read_copy(line, thread)
+            else:
+                self._read_chained(line, thread)
+
+    def read_model_calls(self, file: SourceFile) -> None:
+        thread, model = self._new_thread(MODEL_CALLS), None
+        for line in LINES.records(file, self.log):
+            if not line.attachment:
+                continue
+            if line.attachment.sent:
+                model = line.attachment.sent.model
+            if (came := line.attachment.came) and came.usage:
+                key = response_key(MODEL_CALLS, line.uuid or came.request_id or str(line.timestamp))
+                counts, t_ms = counts_of(came.usage), epoch_ms(line.timestamp)
+                call = Response(key, None, model_name(came.model or model), t_ms, counts, stopped=True)
+                call.inherited = bool(self._origin(line))
+                thread.responses.all.append(call)
+
+    def _new_thread(self, agent_id: str, run_id: str | None = None) -> Thread:
+        self.threads.append(Thread(one_line(agent_id) or "unnamed", run_id))
+        return self.threads[-1]
+
+    def _origin(self, line: Line) -> str | None:
+        """The session that this line was copied from, if it says so."""
+        named = line.request_session_id or line.session_id
+        if line.forked_from and (named is None or named == self.session_id):
+            named = line.forked_from if isinstance(line.forked_from, str) else line.forked_from.session_id
+        return None if named == self.session_id else named
+
+    def _read_copy(self, line: Line, thread: Thread) -> None:
+        # Only a fork's copied responses may be marked, but all that came before them is copied too.
+        if not thread.has_own_response:
+            thread.forget_history()
+        if line.type == "assistant" and line.message and line.message.model != "<synthetic>":
+            thread.responses.add(line, line.message, epoch_ms(line.timestamp), inherited=True)
+        elif line.type == "user":
+            thread.responses.note_user_record(is_prompt=False)
+
+    def _inline_thread(self, line: Line, inline: dict[str | None, Thread]) -> Thread:
+        """A 1.0 agent is a chain of records inside the main file, known by its first record."""
+        thread = inline.get(line.agent_id or line.parent_uuid or line.logical_parent_uuid or line.uuid)
+        if thread is None:
+            thread = self._new_thread(line.agent_id or line.uuid or "unnamed")
+            thread.inline = True
+        inline[line.agent_id or line.uuid] = thread
+        return thread
+
+    def _read_chained(self, line: Line, thread: Thread) -> None:
+        if line.type == "progress":
+            self._read_progress(line, thread)
+            return
+        if line.type == "attachment":
+            if line.attachment and line.attachment.type == "queued_command":
+                self._read_notifications(text_of(line.attachment.prompt), "task_notification", line)
+            return
+        t_ms = epoch_ms(line.timestamp)
+        if line.type == "system":
+            thread.read_system(line, t_ms)
+        elif line.type == "user":
+            self._read_user(line, thread, t_ms)
+        elif line.message:
+            thread.read_reply(line, line.message, t_ms)
+        if self.cwd is None:
+            self.cwd = line.cwd
+        # Agents in worktrees have branches of their own.
+        if line.git_branch and (thread.id == MAIN or not self.branches) and self.branches[-1:] != [line.git_branch]:
+            self.branches.append(line.git_branch)
+
+    def _read_user(self, line: Line, thread: Thread, t_ms: int | None) -> None:
+        content = line.message.content if line.message else None
+        if isinstance(content, list):
+            if results := [block for block in content if block.type == "tool_result"]:
+                thread.read_results(line, results, t_ms)
+            texts = [block.text for block in content if block.text]
+            if results and not (thread.forked and not thread.turns and texts):
+                return
+            content = "\n".join([text for text in texts if not _EDITOR_CONTEXT.match(text)] or texts)
+        if content is None:
+            return
+        text = content.lstrip()
+        if isinstance(line.origin, Detail) and line.origin.kind == "task-notification":
+            text = text[max(text.find(notifications.TAG), 0) :]
+        self._read_notifications(text, "task_notification", line)
+        if text.startswith(notifications.TEAMMATE_TAG):
+            self.idle_teammates += [(name, t_ms) for name in notifications.idle_teammates(text)]
+        thread.read_text(line, text, t_ms)
+
+    def _read_progress(self, line: Line, thread: Thread) -> None:
+        if line.data and line.data.agent_id and line.parentToolUseID and line.data.type == "agent_progress":
+            self.progress_calls.setdefault(line.data.agent_id, line.parentToolUseID)
+        if line.agent_id and line.agent_id != thread.id:
+            self.progress_mentions.setdefault(line.agent_id, thread.id)
+
+    def _read_notifications(self, text: str, carrier: notifications.Carrier, line: Line) -> None:
+        if text.startswith(notifications.TAG):
+            self.notifications += notifications.parse_notifications(text, carrier, epoch_ms(line.timestamp))
+
+    def _read_unchained(self, line: Line, main: Thread) -> None:
+        if line.type == "queue-operation":
+            if line.operation in ("enqueue", None):
+                self._read_notifications(text_of(line.content).lstrip(), "queue_operation", line)
+        elif line.type == "ai-title":
+            self.ai_title = line.ai_title or self.ai_title
+        elif line.type == "custom-title":
+            self.custom_title = line.custom_title or self.custom_title
+        elif self._origin(line):
+            return
+        elif line.type == "pr-link" and line.pr_url:
+            self.pull_requests.append(line.pr_url)
+        elif line.type == "cost-state" and line.model_usage:
+            self.cost_state = (line.model_usage, main.end_ms)
