@@ -1,0 +1,85 @@
+"""The repo that a site belongs to, and the machine that it is on. It reads git's files, so git need not be installed."""
+
+import hashlib
+import os
+import socket
+from functools import cached_property
+from pathlib import Path
+
+
+class Repository:
+    def __init__(self, folder: Path) -> None:
+        """Outside git, `folder` itself stands for the repo."""
+        folder = folder.resolve()
+        self.root, self.git_dir = _enclosing_checkout(folder) or (folder, None)
+        self._holds: dict[str, bool] = {}
+
+    @cached_property
+    def worktrees(self) -> list[Path]:
+        if self.git_dir is None:
+            return [self.root]
+        pointers = (_first_line(file) for file in self.git_dir.glob("worktrees/*/gitdir"))
+        main = [self.git_dir.parent] if self.git_dir.name == ".git" else []
+        return [self.root, *main, *(Path(pointer).parent for pointer in pointers if os.path.isabs(pointer))]
+
+    def holds(self, cwd: str | None) -> bool:
+        """Whether a session's working directory is this repo's. Another repo that lies inside it is not."""
+        if not cwd or not os.path.isabs(cwd) or "\0" in cwd:
+            return False
+        if cwd not in self._holds:
+            folder = Path(os.path.realpath(cwd))
+            inside = any(folder.is_relative_to(root) for root in self.worktrees)
+            checkout = _enclosing_checkout(folder) if inside else None
+            self._holds[cwd] = inside and (checkout is None or checkout[1] == self.git_dir)
+        return self._holds[cwd]
+
+    def contains(self, path: Path) -> bool:
+        return any(path.resolve().is_relative_to(folder) for folder in (self.root, self.git_dir) if folder)
+
+    def hide_from_git(self, store: Path) -> None:
+        """Keeps a store and its side files out of `git add`, wherever the user has put it."""
+        folder = store.parent.resolve()
+        if self.git_dir and folder.is_relative_to(self.git_dir):
+            return
+        if folder.name == ".runatlas":
+            _add_line(folder / ".gitignore", "*")
+        elif self.git_dir and folder.is_relative_to(self.root):
+            pattern = (folder / store.name).relative_to(self.root).as_posix().replace("[", r"\[")
+            _add_line(self.git_dir / "info" / "exclude", f"/{pattern}*")
+
+
+def host_pseudonym() -> str:
+    """Stable, and not to be reversed by guessing host names where the machine has a random id."""
+    machine = _first_line(Path("/etc/machine-id")) or socket.gethostname()
+    return "host-" + pseudonym(f"{machine}\n{Path.home()}")[:6]
+
+
+def pseudonym(text: str) -> str:
+    return hashlib.sha256(b"runatlas\n" + os.fsencode(text)).hexdigest()[:12]
+
+
+def _enclosing_checkout(folder: Path) -> tuple[Path, Path] | None:
+    """Its root, and git's common directory."""
+    for root in (folder, *folder.parents):
+        git = root / ".git"
+        if os.path.isfile(git):
+            git = root / _first_line(git).removeprefix("gitdir:").strip()
+        elif not os.path.isdir(git):
+            continue
+        return root, (git / _first_line(git / "commondir")).resolve()
+    return None
+
+
+def _first_line(file: Path) -> str:
+    try:
+        return os.fsdecode(file.read_bytes()).partition("\n")[0].strip()
+    except OSError:
+        return ""
+
+
+def _add_line(file: Path, line: str) -> None:
+    before = file.read_bytes() if file.exists() else b""
+    if os.fsencode(line) not in before.splitlines():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("ab") as stream:
+            stream.write((b"" if before[-1:] in b"\n" else b"\n") + os.fsencode(line) + b"\n")

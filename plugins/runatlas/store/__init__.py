@@ -1,0 +1,1 @@
+"""The SQLite archive. A session outlives its files here, and only `forget` deletes."""

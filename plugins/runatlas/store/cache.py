@@ -1,0 +1,100 @@
+"""Results that are dear to make and safe to lose, in a file of their own beside the store."""
+
+import sqlite3
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from runatlas.store.database import LOCK_WAIT_S, create_private, transaction, use_write_ahead_log
+
+T = TypeVar("T")
+
+_FLUSH_BYTES = 4 * 2**20
+
+
+class Cache:
+    """Each slot holds one value, which is good only for the key that it was put under. Failures are misses."""
+
+    def __init__(self, db: sqlite3.Connection, path: Path) -> None:
+        self._db, self._path = db, path
+        self._pending: list[tuple[str, str, bytes]] = []
+        self._pending_bytes = 0
+
+    def slots(self) -> list[str]:
+        with self._forgiving():
+            return [slot for (slot,) in self._db.execute("SELECT slot FROM entries")]
+        return []
+
+    def get(self, slot: str, key: str, kind: type[T]) -> T | None:
+        """Values are MessagePack."""
+        with self._forgiving(), suppress(ValueError):
+            row = self._db.execute("SELECT value FROM entries WHERE slot = ? AND key = ?", (slot, key)).fetchone()
+            return msgspec.msgpack.decode(row[0], type=kind) if row else None
+        return None
+
+    def put(self, slot: str, key: str, value: bytes) -> None:
+        self._pending.append((slot, key, value))
+        self._pending_bytes += len(value)
+        if self._pending_bytes > _FLUSH_BYTES:
+            self.flush()
+
+    def discard(self, slots: Collection[str]) -> None:
+        if slots:
+            with self._forgiving(), transaction(self._db):
+                self._db.executemany("DELETE FROM entries WHERE slot = ?", [(slot,) for slot in slots])
+
+    def flush(self) -> None:
+        pending, self._pending, self._pending_bytes = self._pending, [], 0
+        if pending:
+            with self._forgiving(), transaction(self._db):
+                self._db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", pending)
+
+    @contextmanager
+    def _forgiving(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError:
+            pass
+        except sqlite3.DatabaseError:
+            _delete(self._path)
+
+
+@contextmanager
+def open_cache(store: Path) -> Iterator[Cache]:
+    path = _cache_path(store)
+    try:
+        db = _connect(path)
+    except (sqlite3.Error, OSError):
+        _delete(path)
+        db = sqlite3.connect(":memory:")  # It has no table, so this run only misses.
+    with closing(db):
+        cache = Cache(db, path)
+        yield cache
+        cache.flush()
+
+
+def delete_cache(store: Path) -> None:
+    _delete(_cache_path(store))
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    create_private(path)
+    db = sqlite3.connect(path, timeout=LOCK_WAIT_S, isolation_level=None)
+    db.execute("PRAGMA page_size = 16384")
+    use_write_ahead_log(db)
+    db.execute("PRAGMA synchronous = NORMAL")
+    db.execute("CREATE TABLE IF NOT EXISTS entries (slot TEXT PRIMARY KEY, key TEXT NOT NULL, value BLOB NOT NULL)")
+    return db
+
+
+def _cache_path(store: Path) -> Path:
+    return store.with_name(f"{store.name}.cache")
+
+
+def _delete(path: Path) -> None:
+    for ending in ("", "-wal", "-shm"):
+        with suppress(FileNotFoundError):
+            path.with_name(path.name + ending).unlink()

@@ -1,0 +1,185 @@
+"""Updates the store from the sources. Workers parse, and this process alone writes."""
+
+import logging
+import sqlite3
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack
+from functools import reduce
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from runatlas.errors import RunatlasError
+from runatlas.merge import merge
+from runatlas.model import DAMAGE_WORDS, Trace
+from runatlas.settings import Settings
+from runatlas.sources.discovery import read_session
+from runatlas.store.database import check_soundness, open_store, transaction
+from runatlas.store.places import Places
+from runatlas.store.queries import Origin, decode_trace, forgotten_sessions
+from runatlas.store.rows import rewrite_session
+from runatlas.store.survey import Found, survey
+from runatlas.workers import dask_workers, local_workers, map_ahead, show_progress
+
+log = logging.getLogger("mkdocs.plugins.runatlas")
+
+Sighting = tuple[str, Origin, str]
+
+_BATCH_BYTES = 4 * 2**20
+_BATCH_SESSIONS = 64
+_PARALLEL_FROM_BYTES = 32 * 2**20
+
+
+class IngestReport(NamedTuple):
+    read: int
+    unchanged: int
+    other_repos: int
+
+
+class Reading(NamedTuple):
+    trace: bytes
+    damage: list[str]
+
+
+def update_store(settings: Settings, scheduler: str | None = None, also_auto: Sequence[Path] = ()) -> IngestReport:
+    if settings.store.is_relative_to(settings.docs_dir):
+        raise RunatlasError(f"{settings.store}: the store holds unscrubbed text, so it may not lie in the docs folder.")
+    with open_store(settings.store) as db:
+        settings.repository.hide_from_git(settings.store)
+        return _ingest(db, settings, scheduler, also_auto)
+
+
+def _ingest(
+    db: sqlite3.Connection, settings: Settings, scheduler: str | None, also_auto: Sequence[Path]
+) -> IngestReport:
+    places = Places(settings)
+    sightings: set[Sighting] = set(db.execute("SELECT session_id, origin, place FROM sightings"))
+    surveyed = survey(settings, {id_ for id_, _, place in sightings if place == places.this_repo}, also_auto)
+    forgotten = _forgotten(db, settings)
+    found = [item for item in surveyed.found.values() if item.session_id not in forgotten]
+    stored = {
+        (id_, origin): mark for id_, origin, mark in db.execute("SELECT session_id, origin, fingerprint FROM readings")
+    }
+    changed = [item for item in found if stored.get((item.session_id, item.origin)) != item.fingerprint()]
+    seen = {(item.session_id, item.origin, place) for item in found for place in item.places}
+    selection = places.selection()
+    vanished = {old for old in sightings - seen if old[1] == "trace files" and selection.covers(old[2])}
+
+    if changed or vanished or not seen <= sightings:
+        check_soundness(db)
+        _read_and_store(db, changed, scheduler)
+        with transaction(db):
+            _record_sightings(db, seen - sightings)
+            _drop_trace_files(db, vanished)
+    return IngestReport(len(changed), len(found) - len(changed), surveyed.other_repos)
+
+
+def read_batch(batch: Sequence[Found]) -> list[Reading]:
+    """What a worker does: a pure function from files to traces."""
+    return [_read(found) for found in batch]
+
+
+def _read(found: Found) -> Reading:
+    for path in (Path(part.files[0].path) for part in found.parts):
+        if not path.parent.parent.exists():
+            raise RunatlasError(f"{path}: a worker cannot see this file. Each needs the sources at the same path.")
+    trace = reduce(merge, sorted(map(read_session, found.parts), key=lambda trace: trace.end_ms))
+    if found.origin == "transcripts":
+        trace = replace(trace, host_id=found.host, instance=found.instance)
+    paths = {file.name: file.path for part in found.parts for file in part.files}
+    damage = [
+        f"{paths.get(notice.file, notice.file)}{f':{notice.line}' if notice.line else ''}: {DAMAGE_WORDS[notice.damage]}"
+        for notice in (trace.notices if found.origin == "transcripts" else ())
+    ]
+    return Reading(msgspec.json.encode(replace(trace, sample=trace.sample or found.sample)), damage)
+
+
+def _read_and_store(db: sqlite3.Connection, changed: list[Found], scheduler: str | None) -> None:
+    batches = list(_batches(changed))
+    with ExitStack() as stack:
+        if scheduler:
+            executor, width = stack.enter_context(dask_workers(scheduler))
+            results = map_ahead(read_batch, batches, executor, width)
+        else:
+            worthwhile = len(batches) > 1 and sum(found.size for found in changed) > _PARALLEL_FROM_BYTES
+            results = map_ahead(read_batch, batches, stack.enter_context(local_workers(worthwhile)))
+        done = 0
+        for batch, readings in zip(batches, results, strict=True):
+            # Small sessions share a transaction, for speed. None is ever split between two.
+            with transaction(db):
+                for found, reading in zip(batch, readings, strict=True):
+                    _store(db, found, reading.trace)
+            for line in (line for reading in readings for line in reading.damage):
+                log.info("runatlas: %s", line)
+            done += len(batch)
+            show_progress("Reading sessions", done, len(changed))
+
+
+def _batches(changed: Sequence[Found]) -> Iterator[list[Found]]:
+    batch: list[Found] = []
+    size = 0
+    for found in sorted(changed, key=lambda found: (found.session_id, found.origin)):
+        batch.append(found)
+        size += found.size
+        if size >= _BATCH_BYTES or len(batch) == _BATCH_SESSIONS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _store(db: sqlite3.Connection, found: Found, blob: bytes) -> None:
+    key = (found.session_id, found.origin)
+    if db.execute("SELECT 1 FROM forgotten WHERE session_id = ?", key[:1]).fetchone():
+        return
+    sizes = found.sizes()
+    before = db.execute("SELECT sizes, trace FROM readings WHERE session_id = ? AND origin = ?", key).fetchone()
+    if before and found.origin == "transcripts" and before[1] != blob:
+        largest = msgspec.json.decode(before[0], type=dict[str, int])
+        blob = _archived(before[1], blob, {name for name, size in largest.items() if sizes.get(name, -1) < size}, sizes)
+        sizes = largest | {name: max(size, largest.get(name, 0)) for name, size in sizes.items()}
+    row = (*key, found.fingerprint(), msgspec.json.encode(sizes, order="sorted"), blob)
+    db.execute("INSERT OR REPLACE INTO readings VALUES (?, ?, ?, ?, ?)", row)
+    _record_sightings(db, {(*key, place) for place in found.places})
+    if not before or before[1] != blob:
+        rewrite_session(db, found.session_id)
+
+
+def _archived(old_blob: bytes, new_blob: bytes, shrunk: Collection[str], present: Collection[str]) -> bytes:
+    """While files only grow, the new reading replaces the old, so a better parser also takes back its mistakes."""
+    old, new = decode_trace(old_blob), decode_trace(new_blob)
+    if not shrunk and _holds_all_usage(new, old):
+        return new_blob
+    merged = merge(old, new)
+    of_lost_files = (notice for notice in old.notices if ascii(notice.file) not in present)
+    return msgspec.json.encode(replace(merged, notices=tuple(dict.fromkeys((*new.notices, *of_lost_files)))))
+
+
+def _holds_all_usage(new: Trace, old: Trace) -> bool:
+    """Sizes alone do not tell: a file may have been cut short, and then have grown again."""
+    keys = {key for usage in new.usage for key in (usage.key, usage.request_key) if key}
+    unreadable = any(notice.damage == "unreadable" for notice in new.notices)
+    return not unreadable and all(u.inherited or u.key in keys or u.request_key in keys for u in old.usage)
+
+
+def _record_sightings(db: sqlite3.Connection, sightings: Collection[Sighting]) -> None:
+    db.executemany("INSERT OR IGNORE INTO sightings VALUES (?, ?, ?)", sorted(sightings))
+
+
+def _drop_trace_files(db: sqlite3.Connection, vanished: Collection[Sighting]) -> None:
+    for session_id, origin, place in sorted(vanished):
+        key = (session_id, origin)
+        db.execute("DELETE FROM sightings WHERE session_id = ? AND origin = ? AND place = ?", (*key, place))
+        if not db.execute("SELECT 1 FROM sightings WHERE session_id = ? AND origin = ?", key).fetchone():
+            db.execute("DELETE FROM readings WHERE session_id = ? AND origin = ?", key)
+            rewrite_session(db, session_id)
+
+
+def _forgotten(db: sqlite3.Connection, settings: Settings) -> set[str]:
+    forgotten = forgotten_sessions(db)
+    if settings.archive and settings.archive.exists():
+        with open_store(settings.archive) as archive:
+            forgotten |= forgotten_sessions(archive)
+    return forgotten

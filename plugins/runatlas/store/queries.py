@@ -1,0 +1,115 @@
+"""What builds and commands ask of the store."""
+
+import sqlite3
+from collections.abc import Collection, Iterable
+from fnmatch import fnmatchcase
+from typing import Literal, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from runatlas.errors import RunatlasError
+from runatlas.merge import merge
+from runatlas.model import Edge, Trace
+from runatlas.sources.values import epoch_ms
+from runatlas.store.copies import without_copies
+from runatlas.store.places import Selection
+
+Origin = Literal["transcripts", "trace files"]
+
+decode_trace = msgspec.json.Decoder(Trace).decode
+
+
+class StoredSession(NamedTuple):
+    id: str
+    digest: str
+    end_epoch_ms: int | None
+    forked_from: str | None
+    has_page: bool
+    """False if it holds only system agents."""
+    origins: tuple[Origin, ...]
+    """Which of its readings the settings select."""
+    is_this_repos: bool
+    """It ran in this repo, or was exported to it, so its commits are at the site's `repo_url`."""
+
+
+def select_sessions(db: sqlite3.Connection, selection: Selection, exclude: Collection[str]) -> list[StoredSession]:
+    """Oldest first."""
+    origins: dict[str, set[Origin]] = {}
+    ours = set()
+    for session_id, origin, place in db.execute("SELECT session_id, origin, place FROM sightings"):
+        if selection.is_this_repos(place):
+            ours.add(session_id)
+        if selection.covers(place):
+            origins.setdefault(session_id, set()).add(origin)
+    rows = db.execute("""
+        SELECT id, digest, ended_at, forked_from, branches,
+            EXISTS (SELECT 1 FROM agents WHERE session_id = sessions.id AND kind != 'system')
+        FROM sessions ORDER BY started_at, id
+    """)
+    return [
+        StoredSession(
+            id_, digest, epoch_ms(ended_at), forked_from, bool(has_page), tuple(sorted(origins[id_])), id_ in ours
+        )
+        for id_, digest, ended_at, forked_from, branches, has_page in rows
+        if id_ in origins and not _is_excluded(id_, branches.splitlines(), exclude)
+    ]
+
+
+def load_trace(db: sqlite3.Connection, session: StoredSession) -> Trace:
+    """Ungated. Who spawned whom comes from `orchestration_edges`: it was settled at ingest, once."""
+    readings = load_readings(db, session.id)
+    chosen = {origin: blob for origin, blob in readings.items() if origin in session.origins}
+    trace = without_copies(merge_readings(chosen), copied_responses(db, session.id))
+    if len(chosen) < len(readings):
+        return trace  # The rows also tell of a reading that today's settings leave out.
+    rows = db.execute(
+        "SELECT parent_agent_id, child_agent_id, source, created_at FROM orchestration_edges "
+        "WHERE session_id = ? ORDER BY created_at, child_agent_id",
+        (session.id,),
+    )
+    start, ids = trace.start_epoch_ms or 0, {agent.id for agent in trace.agents}
+    spawns = [
+        Edge("spawn", parent, child, source, None if (at := epoch_ms(created_at)) is None else at - start)
+        for parent, child, source, created_at in rows
+        if parent in ids and child in ids
+    ]
+    return replace(trace, edges=(*spawns, *(edge for edge in trace.edges if edge.kind != "spawn")))
+
+
+def load_readings(db: sqlite3.Connection, session_id: str) -> dict[Origin, bytes]:
+    return dict(db.execute("SELECT origin, trace FROM readings WHERE session_id = ?", (session_id,)))
+
+
+def merge_readings(readings: dict[Origin, bytes]) -> Trace:
+    traces = [decode_trace(readings[origin]) for origin in ("trace files", "transcripts") if origin in readings]
+    return merge(*traces) if len(traces) == 2 else traces[0]
+
+
+def copied_responses(db: sqlite3.Connection, session_id: str) -> dict[str, str]:
+    query = "SELECT key, copied_from FROM responses WHERE session_id = ? AND copied_from IS NOT NULL"
+    return dict(db.execute(query, (session_id,)))
+
+
+def forgotten_sessions(db: sqlite3.Connection) -> set[str]:
+    return {session_id for (session_id,) in db.execute("SELECT session_id FROM forgotten")}
+
+
+def match_id(prefix: str, ids: Iterable[str], noun: str = "session") -> str:
+    matches = sorted({id_ for id_ in ids if id_.startswith(prefix)})
+    if prefix in matches or (prefix and len(matches) == 1):
+        return prefix if prefix in matches else matches[0]
+    if not matches:
+        raise RunatlasError(
+            f"no {noun} has the id {prefix!r}; `runatlas {'list' if noun == 'session' else 'show'}` names them."
+        )
+    raise RunatlasError(f"{prefix!r} starts {len(matches)} {noun} ids ({', '.join(matches[:4])}); give more of it.")
+
+
+def _is_excluded(session_id: str, branches: list[str], exclude: Collection[str]) -> bool:
+    return any(
+        session_id == pattern
+        or (len(pattern) >= 8 and session_id.startswith(pattern))
+        or any(fnmatchcase(branch, pattern) for branch in branches)
+        for pattern in exclude
+    )
