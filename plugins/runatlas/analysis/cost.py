@@ -1,0 +1,134 @@
+"""What a session cost: by agent, by subtree and by model, with the two estimates of what might have been."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from runatlas.analysis.prices import Charge, Overrides, Pricer, plain_model
+from runatlas.analysis.spend import Spend, total
+from runatlas.analysis.tree import Tree
+from runatlas.model import Compaction, Record, Trace, Usage
+
+
+class Repricing(Record, frozen=True):
+    """One compaction, between the requests of its agent since the one before and until the one after."""
+
+    agent_id: str
+    t_ms: int
+    before: Spend
+    after: Spend
+    context_before: int | None
+    context_after: int | None
+    rebuild_usd: float | None
+    """The cache writes of the first request after it, less the same tokens read from the cache."""
+
+
+@dataclass(frozen=True)
+class Costs:
+    charges: list[tuple[Usage, Charge]]
+    own: dict[str, Spend]
+    subtree: dict[str, Spend]
+    by_model: dict[str, Spend]
+    system: Spend
+    inherited: Spend
+    total: Spend
+    reported_usd: float | None
+    """The transcript's own total, where it has one."""
+    savings_usd: dict[str, float]
+    """For each child whose tokens can be priced at its parent's model too: that price, less what they cost."""
+    repricings: list[Repricing]
+
+
+def analyse_costs(trace: Trace, tree: Tree, overrides: Overrides) -> Costs:
+    pricer = Pricer(trace, overrides)
+    charges = [(usage, pricer.charge(usage)) for usage in trace.usage if not usage.inherited]
+    own = {agent.id: Spend(missing=int(not agent.has_transcript)) for agent in trace.agents}
+    by_model: dict[str, Spend] = defaultdict(Spend)
+    by_agent: dict[str, list[tuple[Usage, Charge]]] = defaultdict(list)
+    for usage, charge in charges:
+        own[usage.agent_id].add_response(usage, charge)
+        by_model[plain_model(usage.model)].add_response(usage, charge)
+        by_agent[usage.agent_id].append((usage, charge))
+    subtree = {agent_id: total([own[agent_id]]) for agent_id in tree.depth}
+    for agent_id in reversed(tree.depth):
+        if parent := tree.parent(agent_id):
+            subtree[parent].add(subtree[agent_id])
+    inherited = Spend()
+    for usage in trace.usage:
+        if usage.inherited:
+            inherited.add_response(usage, Charge(0))
+    reported = [cost.cost_usd for cost in trace.reported] or [u.reported_usd for u, _ in charges if u.reported_usd]
+    return Costs(
+        charges,
+        own,
+        subtree,
+        dict(sorted(by_model.items(), key=lambda item: -item[1].usd)),
+        total(own[agent.id] for agent in trace.agents if agent.kind == "system"),
+        inherited,
+        total(own.values()),
+        sum(reported) if reported else None,
+        dict(_savings(tree, by_agent, pricer)),
+        list(_repricings(trace.compactions, by_agent, pricer)),
+    )
+
+
+def _savings(
+    tree: Tree, by_agent: dict[str, list[tuple[Usage, Charge]]], pricer: Pricer
+) -> Iterator[tuple[str, float]]:
+    for child, spawn in tree.spawns.items():
+        model, charges = _model_at(by_agent.get(spawn.sender, []), spawn.t_ms), by_agent.get(child)
+        if not model or not charges or any(charge.unpriced_tokens for _, charge in charges):
+            continue
+        supposed = [
+            charge.usd if usage.model == model else pricer.supposing(usage, model, usage.counts)
+            for usage, charge in charges
+        ]
+        if None not in supposed:
+            yield child, sum((usd or 0) - charge.usd for usd, (_, charge) in zip(supposed, charges, strict=True))
+
+
+def _model_at(charges: list[tuple[Usage, Charge]], t_ms: int | None) -> str | None:
+    """A parent may change its model, so it is the one that it used when it spawned the child."""
+    index = bisect_right(charges, t_ms or 0, key=lambda pair: pair[0].t_ms or 0) - 1
+    # An advisor's tokens follow their host's response, at the same time.
+    while index > 0 and charges[index - 1][0].t_ms == charges[index][0].t_ms:
+        index -= 1
+    return charges[max(index, 0)][0].model if charges else None
+
+
+def _repricings(
+    compactions: tuple[Compaction, ...], by_agent: dict[str, list[tuple[Usage, Charge]]], pricer: Pricer
+) -> Iterator[Repricing]:
+    for agent_id in dict.fromkeys(compaction.agent_id for compaction in compactions):
+        own = sorted((c for c in compactions if c.agent_id == agent_id), key=lambda compaction: compaction.t_ms)
+        stretches: list[list[tuple[Usage, Charge]]] = [[] for _ in range(len(own) + 1)]
+        for usage, charge in sorted(by_agent.get(agent_id, ()), key=lambda pair: pair[0].t_ms or 0):
+            stretches[bisect_right(own, usage.t_ms or 0, key=lambda c: c.t_ms)].append((usage, charge))
+        for compaction, before, after in zip(own, stretches, stretches[1:], strict=False):
+            yield Repricing(
+                agent_id,
+                compaction.t_ms,
+                _sum(before),
+                _sum(after),
+                _context(before[-1][0]) if before else compaction.tokens_before,
+                _context(after[0][0]) if after else compaction.tokens_after,
+                _rebuild_usd(after[0][0], pricer) if after else None,
+            )
+
+
+def _sum(charges: list[tuple[Usage, Charge]]) -> Spend:
+    spend = Spend()
+    for usage, charge in charges:
+        spend.add_response(usage, charge)
+    return spend
+
+
+def _context(usage: Usage) -> int:
+    return sum(usage.counts) - usage.output
+
+
+def _rebuild_usd(first: Usage, pricer: Pricer) -> float | None:
+    cached = (first.input, first.output, first.cache_read + first.cache_write_5m + first.cache_write_1h, 0, 0)
+    paid, if_cached = (pricer.supposing(first, first.model, counts) for counts in (first.counts, cached))
+    return None if paid is None or if_cached is None else paid - if_cached

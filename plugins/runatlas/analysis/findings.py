@@ -1,0 +1,171 @@
+"""At most five plain sentences that answer a reader's first questions about a session or a run."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from runatlas.analysis.layers import TOPOLOGY_PROVENANCE, TOPOLOGY_WORDS, last_ms
+from runatlas.analysis.run import RunReport
+from runatlas.analysis.session import SessionReport
+from runatlas.analysis.status import Label, recorded
+from runatlas.analysis.wording import duration, plural, shorten
+from runatlas.model import MAIN, Agent
+
+MOST_FINDINGS = 5
+_MOST_NAMED = 3
+_LOST_AS = {"failed": "failed", "stopped": "stopped", "no_result": "left no result", "unknown": "fell silent"}
+
+
+class Mention(NamedTuple):
+    text: str
+    agent_id: str
+
+
+Part = str | Mention
+
+
+class Finding(NamedTuple):
+    parts: Sequence[Part]
+    label: Label
+    is_trouble: bool = False
+
+    @property
+    def sentence(self) -> str:
+        return "".join(part if isinstance(part, str) else part.text for part in self.parts)
+
+
+def session_findings(report: SessionReport) -> list[Finding]:
+    ahead = [*(found for run in report.runs for found in _steps_ahead(report, run)), *_parents_ahead(report)]
+    findings = [
+        *_lost(report, report.lost, len(report.tree.tasks)),
+        *_main_ending(report),
+        *ahead[:1],
+        *_session_chain(report),
+        *_dearest_subtree(report),
+        *_single_agent(report),
+    ]
+    return findings[:MOST_FINDINGS]
+
+
+def run_findings(report: SessionReport, run: RunReport) -> list[Finding]:
+    findings = [*_lost(report, without_result(report, run), len(run.agents)), *list(_steps_ahead(report, run))[:2]]
+    if run.critical_path and len(run.agents) > 1:
+        chain = _listed(report, [agent.id for agent in run.critical_path], " → ")
+        parts = ["The chain ", *chain, f" set the {duration(run.wall_ms)} that the run took."]
+        findings.append(Finding(parts, Label("inferred", "critical path")))
+    return findings + list(_dearest_agent(report, run.agents))
+
+
+def without_result(report: SessionReport, run: RunReport) -> list[Agent]:
+    return [agent for agent in run.agents if report.statuses[agent.id] not in ("done", "running")]
+
+
+def _mention(report: SessionReport, agent_id: str) -> Mention:
+    return Mention(shorten(report.names[agent_id], 48), agent_id)
+
+
+def _listed(report: SessionReport, ids: Sequence[str], separator: str = ", ") -> list[Part]:
+    shown: list[Part] = [_mention(report, agent_id) for agent_id in ids]
+    if len(ids) > _MOST_NAMED + 1:
+        more = f"{len(ids) - _MOST_NAMED} more"
+        shown = [*shown[:_MOST_NAMED], f"and {more}"] if separator == ", " else [*shown[:2], more, shown[-1]]
+    return [part for item in shown for part in (separator, item)][1:]
+
+
+def _lost(report: SessionReport, lost: Sequence[Agent], of: int) -> Iterator[Finding]:
+    if not lost:
+        return
+    ways = Counter(report.statuses[agent.id] for agent in lost)
+    stated = all(report.status_label(agent.id).provenance in ("observed", "mock") for agent in lost)
+    label = Label(recorded(report.trace.sample)) if stated else Label("inferred", "no result on record")
+    parts: list[Part] = [f"{len(lost)} of {of} never reported back: "]
+    if len(lost) == 1:
+        calls = [span.tool for span in report.trace.spans if span.agent_id == lost[0].id and span.tool]
+        how = _LOST_AS[next(iter(ways))].replace("stopped", "was stopped")
+        parts += [_mention(report, lost[0].id), f" {how}" + (f"; its last call was {calls[-1]}." if calls else ".")]
+    else:
+        how = ", ".join(f"{ways[status]} {words}" for status, words in _LOST_AS.items() if status in ways)
+        parts += [*_listed(report, [agent.id for agent in lost]), f" ({how})."]
+    yield Finding(parts, label, is_trouble=True)
+
+
+def _main_ending(report: SessionReport) -> Iterator[Finding]:
+    words = {"failed": " ended on an error.", "stopped": " was interrupted, and did not go on."}
+    if (status := report.statuses.get(MAIN)) in words:
+        yield Finding([_mention(report, MAIN), words[status]], report.status_label(MAIN), is_trouble=status == "failed")
+
+
+def _steps_ahead(report: SessionReport, run: RunReport) -> Iterator[Finding]:
+    """Only a missing result shows that a step did not hear from someone. A missing quotation proves nothing."""
+    lost = {agent.id for agent in without_result(report, run)}
+    for earlier, later in zip(run.layers, run.layers[1:], strict=False):
+        starters = [agent for agent in later.agents if agent.start_ms is not None]
+        latest_start = max((agent.start_ms or 0 for agent in starters), default=-1)
+        unheard = [a for a in earlier.agents if a.id in lost and a.start_ms is not None and a.start_ms <= latest_start]
+        if not unheard or (run.topology != "inferred" and not (earlier.is_named and later.is_named)):
+            continue
+        first = next((a for a in starters if (a.start_ms or 0) >= min(map(last_ms, unheard))), starters[-1])
+        step = _mention(report, first.id) if len(later.agents) == 1 else Mention(shorten(later.name, 48), first.id)
+        count = f"{len(unheard)} of the {plural(len(earlier.agents), 'agent')}"
+        parts = [step, f" went ahead without hearing from {count} in {shorten(earlier.name, 48)}."]
+        yield Finding(parts, Label(TOPOLOGY_PROVENANCE[run.topology], TOPOLOGY_WORDS[run.topology]), is_trouble=True)
+
+
+def _parents_ahead(report: SessionReport) -> Iterator[Finding]:
+    unheard: dict[str, list[str]] = {}
+    for agent in report.lost:
+        parent = report.tree.parent(agent.id)
+        if parent and not agent.run_id and report.statuses[parent] == "done" and report.statuses[agent.id] == "unknown":
+            unheard.setdefault(parent, []).append(agent.id)
+    for parent, children in unheard.items():
+        parts = [_mention(report, parent), " finished without hearing from ", *_listed(report, children), "."]
+        yield Finding(parts, Label("inferred", "no result on record"), is_trouble=True)
+
+
+def _session_chain(report: SessionReport) -> Iterator[Finding]:
+    chain = {agent_id: ms for agent_id, ms in report.path_work_ms.items() if agent_id != MAIN}
+    if not chain:
+        return
+    names = _listed(report, list(chain), " → ")
+    share = f" set {duration(sum(chain.values()))} of the {duration(report.active_ms)} of active time"
+    parts: list[Part] = [*(["The chain "] if len(chain) > 1 else []), *names, share]
+    if len(chain) > 2:
+        longest = max(chain, key=chain.__getitem__)
+        parts += ["; ", _mention(report, longest), f" took the longest, {duration(chain[longest])}"]
+    yield Finding([*parts, "."], Label("inferred", "critical path"))
+
+
+def _dearest_subtree(report: SessionReport) -> Iterator[Finding]:
+    tree, costs = report.tree, report.costs
+    tops = [agent.id for agent in tree.tasks if tree.parent(agent.id) in (MAIN, None)]
+    if not any(costs.subtree[agent_id].usd for agent_id in tops):
+        return
+    dearest = max(tops, key=lambda agent_id: costs.subtree[agent_id].usd)
+    floor = costs.subtree[dearest].usd * 0.8
+    # It goes down to the smallest subtree that still holds most of that money.
+    while below := [child for child in tree.children.get(dearest, ()) if costs.subtree[child].usd >= floor]:
+        dearest = below[0]
+    names = _listed(report, [agent_id for agent_id in tree.lineage(dearest) if agent_id != MAIN], " › ")
+    whole = " and the agents below it" if dearest in tree.children else ""
+    spent = f"{whole} spent {costs.subtree[dearest].cost} of {costs.total.cost}"
+    main = costs.own.get(MAIN)
+    more = f"; main itself spent {main.cost}" if main and main.usd > costs.subtree[dearest].usd else ""
+    yield Finding([*names, f"{spent}{more}."], Label("estimated"))
+
+
+def _dearest_agent(report: SessionReport, agents: Sequence[Agent]) -> Iterator[Finding]:
+    subtree = report.costs.subtree
+    if len(agents) > 1 and subtree[(dearest := max(agents, key=lambda agent: subtree[agent.id].usd)).id].usd:
+        yield Finding(
+            [_mention(report, dearest.id), f" spent the most, {subtree[dearest.id].cost}."], Label("estimated")
+        )
+
+
+def _single_agent(report: SessionReport) -> Iterator[Finding]:
+    if report.tree.tasks or not report.path_work_ms.get(MAIN):
+        return
+    tool_ms, work_ms = report.path_tool_ms(MAIN), report.path_work_ms[MAIN]
+    turns = plural(sum(turn.agent_id == MAIN for turn in report.trace.turns), "turn")
+    in_tools = f", {duration(tool_ms)} of it in tool calls" if tool_ms else ""
+    parts: list[Part] = [_mention(report, MAIN), f" worked alone for {duration(work_ms)} over {turns}{in_tools}."]
+    yield Finding(parts, Label(recorded(report.trace.sample)))

@@ -1,0 +1,66 @@
+"""The figures of one workflow run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from runatlas.analysis.critical_path import SLACK_MS
+from runatlas.analysis.layers import Groups, Layer, Topology, find_layers, last_ms
+from runatlas.model import Agent, Run
+
+
+@dataclass(frozen=True)
+class RunReport:
+    run: Run
+    topology: Topology
+    layers: list[Layer]
+    critical_path: list[Agent]
+    start_ms: int | None
+    wall_ms: int | None
+    sum_ms: int | None
+    """Of the agents whose start and end are both on record."""
+    untimed: int
+
+    @property
+    def agents(self) -> list[Agent]:
+        return [agent for layer in self.layers for agent in layer.agents]
+
+    @property
+    def speedup(self) -> float | None:
+        return self.sum_ms / self.wall_ms if self.wall_ms and self.sum_ms is not None else None
+
+    @property
+    def name(self) -> str:
+        return self.run.name or self.run.id
+
+
+def analyse_run(run: Run, agents: Sequence[Agent], groups: Groups | None = None) -> RunReport:
+    topology, layers = find_layers(agents, run.phases, groups)
+    durations = [duration for agent in agents if (duration := duration_ms(agent)) is not None]
+    started = [agent for agent in agents if agent.start_ms is not None]
+    start_ms = min((agent.start_ms or 0 for agent in started), default=None)
+    wall_ms = None if start_ms is None or not durations else max(map(last_ms, started)) - start_ms
+    sum_ms = sum(durations) if durations else None
+    return RunReport(
+        run, topology, layers, _chain(layers, topology), start_ms, wall_ms, sum_ms, len(agents) - len(durations)
+    )
+
+
+def duration_ms(agent: Agent) -> int | None:
+    return None if agent.start_ms is None or agent.end_ms is None else max(agent.end_ms - agent.start_ms, 0)
+
+
+def _chain(layers: list[Layer], topology: Topology) -> list[Agent]:
+    """Recorded phases may overlap and queue, so there an agent may also have waited for one of its own phase."""
+    number = {agent.id: index for index, layer in enumerate(layers) for agent in layer.agents}
+    timed = (agent for layer in layers for agent in layer.agents if agent.start_ms is not None)
+    chain: list[Agent] = []
+    for agent in sorted(timed, key=lambda agent: (last_ms(agent), number[agent.id], agent.id), reverse=True):
+        if chain:
+            later = chain[-1]
+            in_earlier_layer = number[agent.id] < number[later.id]
+            if not (in_earlier_layer or topology == "phases") or (agent.start_ms or 0) > (later.start_ms or 0):
+                continue
+            if last_ms(agent) > (later.start_ms or 0) + SLACK_MS:
+                continue
+        chain.append(agent)
+    return chain[::-1]

@@ -1,0 +1,101 @@
+"""Everything that is worked out about one session, for its page, its summary and `runatlas show` alike."""
+
+from collections import Counter
+from functools import cached_property
+
+from runatlas.analysis.activity import activities, length, overlap, peak_parallelism
+from runatlas.analysis.clock import union
+from runatlas.analysis.cost import analyse_costs
+from runatlas.analysis.critical_path import Section, critical_path
+from runatlas.analysis.prices import Overrides
+from runatlas.analysis.run import RunReport, analyse_run
+from runatlas.analysis.status import Label, status_label, status_of
+from runatlas.analysis.tree import Tree
+from runatlas.analysis.wording import shorten
+from runatlas.model import MAIN, Agent, GatedTrace, Trace
+
+
+class SessionReport:
+    def __init__(self, trace: GatedTrace, live: bool, prices: Overrides) -> None:
+        self.trace = trace
+        self.live = live
+        self.tree = Tree(trace)
+        self.names = self.tree.names
+        self.statuses = {agent.id: status_of(agent, live) for agent in self.tree.ordered}
+        self.costs = analyse_costs(trace, self.tree, prices)
+        self.activities = activities(trace)
+        self.work = [work for found in self.activities.values() for work in found.work]
+        self.elapsed_ms = trace.end_ms if self.activities else None
+        self.active_ms = length(union(self.work))
+
+    @property
+    def title(self) -> str:
+        return title_of(self.trace)
+
+    @cached_property
+    def path(self) -> list[Section]:
+        return critical_path(self.trace, self.tree, self.activities) if self.activities else []
+
+    @cached_property
+    def path_work_ms(self) -> dict[str, int]:
+        """By agent, in the order in which they come onto the path."""
+        worked: Counter[str] = Counter()
+        for section in self.path:
+            if section.kind == "work":
+                worked[section.agent_id] += section.end_ms - section.start_ms
+        return dict(worked)
+
+    def path_ms(self, kind: str) -> int:
+        return sum(section.end_ms - section.start_ms for section in self.path if section.kind == kind)
+
+    def path_tool_ms(self, agent_id: str) -> int:
+        sections = [(s.start_ms, s.end_ms) for s in self.path if s.agent_id == agent_id and s.kind == "work"]
+        return overlap(sections, self.activities[agent_id].tools)
+
+    @cached_property
+    def peak(self) -> int:
+        agents = self.tree.agents
+        return peak_parallelism(
+            w for id_, found in self.activities.items() if agents[id_].kind != "advisor" for w in found.work
+        )
+
+    @property
+    def speedup(self) -> float | None:
+        """Waiting is left out on both sides: a parent's wait is its children's work over again."""
+        return length(self.work) / self.active_ms if self.active_ms else None
+
+    @cached_property
+    def runs(self) -> list[RunReport]:
+        members = ((run, [agent for agent in self.tree.ordered if agent.run_id == run.id]) for run in self.trace.runs)
+        return [analyse_run(run, agents) for run, agents in members]
+
+    @cached_property
+    def lost(self) -> list[Agent]:
+        """The task agents that never reported back. Of one whose parent is not on record, that cannot be known."""
+        returned = {edge.sender for edge in self.trace.edges if edge.kind == "result"}
+
+        def is_lost(agent: Agent) -> bool:
+            status, parent = self.statuses[agent.id], self.tree.agents.get(self.tree.parent(agent.id) or "")
+            if status in ("done", "running") or (agent.id in returned and status != "failed"):
+                return False
+            return status != "unknown" or (parent is not None and parent.has_transcript)
+
+        return [agent for agent in self.tree.tasks if is_lost(agent)]
+
+    def status_label(self, agent_id: str) -> Label:
+        return status_label(self.tree.agents[agent_id], self.statuses[agent_id], self.trace.sample)
+
+
+def title_of(trace: Trace) -> str:
+    """A prompt is there to stand in for a missing title only at `full`."""
+    prompt = next((agent.prompt for agent in trace.agents if agent.id == MAIN), None)
+    return shorten(prompt, 80) if prompt and not trace.title else published_title(trace)
+
+
+def published_title(trace: Trace) -> str:
+    return shorten(trace.title, 120) if trace.title else f"Session {short_id(trace.id)}"
+
+
+def short_id(session_id: str) -> str:
+    # The start of a version 7 UUID is a time, which sessions of the same minute share.
+    return session_id[:13] if session_id[14:15] == "7" else session_id[:8] if len(session_id) > 20 else session_id

@@ -1,0 +1,135 @@
+"""The little that pages across sessions need to know of each. It is made from a gated trace."""
+
+from collections import defaultdict
+
+from runatlas.analysis.cost import Repricing
+from runatlas.analysis.prices import plain_model
+from runatlas.analysis.session import SessionReport
+from runatlas.analysis.spend import Spend
+from runatlas.analysis.status import Status
+from runatlas.analysis.wording import day
+from runatlas.model import Agent, AgentKind, Evidence, Harness, Record, Reference
+
+
+class AgentSummary(Record, frozen=True, array_like=True):
+    id: str
+    name: str
+    kind: AgentKind
+    status: Status
+    status_is_inferred: bool
+    spend: Spend
+    parent: str | None
+    join: Evidence | None
+    run: str | None
+    """The name of its run."""
+    run_id: str | None
+
+
+class CostRow(Record, frozen=True, array_like=True):
+    day: str
+    model: str
+    agent_type: str
+    spend: Spend
+
+
+class SessionSummary(Record, frozen=True, array_like=True):
+    id: str
+    title: str
+    harness: Harness
+    host: str
+    repo: str | None
+    branch: str | None
+    sample: bool
+    start_epoch_ms: int | None
+    elapsed_ms: int | None
+    active_ms: int
+    forked_from: str | None
+    fork_source: Evidence | None
+    agents: tuple[AgentSummary, ...]
+    """In the order of the tree. Without any, a session holds only system calls and has no page."""
+    system_agents: int
+    lost: int
+    spend: Spend
+    cost_rows: tuple[CostRow, ...]
+    reported_usd: float | None
+    savings_usd: float | None
+    repricings: tuple[Repricing, ...]
+    references: tuple[Reference, ...]
+
+    @property
+    def pull_request(self) -> str | None:
+        return next((f"PR {ref.value.rpartition('/')[2]}" for ref in self.references if ref.kind == "pr"), None)
+
+    @property
+    def keywords(self) -> str:
+        """Each word once, since the size of the search index is what makes a search slow."""
+        words = (
+            self.id,
+            self.repo,
+            self.branch,
+            *(agent.name for agent in self.agents[1:]),
+            *(a.run for a in self.agents),
+        )
+        return " ".join(dict.fromkeys(word for text in words if text for word in text.split()))
+
+
+def summarise(report: SessionReport) -> SessionSummary:
+    trace, tree, costs = report.trace, report.tree, report.costs
+    run_names = {run.id: run.name or run.id for run in trace.runs}
+    return SessionSummary(
+        trace.id,
+        report.title,
+        trace.harness,
+        trace.host_id,
+        trace.repo,
+        trace.branch,
+        trace.sample,
+        trace.start_epoch_ms,
+        report.elapsed_ms,
+        report.active_ms,
+        trace.forked_from,
+        trace.fork_source,
+        tuple(
+            AgentSummary(
+                id=agent.id,
+                name=report.names[agent.id],
+                kind=agent.kind,
+                status=report.statuses[agent.id],
+                status_is_inferred=report.status_label(agent.id).provenance == "inferred",
+                spend=costs.own[agent.id],
+                parent=tree.parent(agent.id),
+                join=tree.spawns[agent.id].source if agent.id in tree.spawns else None,
+                run=run_names.get(agent.run_id or ""),
+                run_id=agent.run_id,
+            )
+            for agent in tree.ordered
+        ),
+        len(trace.agents) - len(tree.agents),
+        len(report.lost),
+        costs.total,
+        _cost_rows(report),
+        costs.reported_usd,
+        sum(costs.savings_usd.values()) if costs.savings_usd else None,
+        tuple(costs.repricings),
+        trace.references,
+    )
+
+
+def type_of(agent: Agent) -> str:
+    return agent.agent_type or agent.kind
+
+
+def _cost_rows(report: SessionReport) -> tuple[CostRow, ...]:
+    trace = report.trace
+    types = {agent.id: type_of(agent) for agent in trace.agents}
+    days: dict[int | None, str] = {None: day(None)}
+    rows: dict[tuple[str, str, str], Spend] = defaultdict(Spend)
+    for usage, charge in report.costs.charges:
+        number = None if trace.start_epoch_ms is None else (trace.start_epoch_ms + (usage.t_ms or 0)) // 86_400_000
+        if number not in days:
+            days[number] = day((number or 0) * 86_400_000)
+        rows[days[number], plain_model(usage.model), types[usage.agent_id]].add_response(usage, charge)
+    for agent in trace.agents:
+        if not agent.has_transcript:
+            rows[day(trace.start_epoch_ms), plain_model(agent.model or "unknown"), types[agent.id]].missing += 1
+    return tuple(CostRow(*key, spend) for key, spend in sorted(rows.items()))

@@ -1,0 +1,55 @@
+"""Who spawned whom, from the stored edges. Nothing here recurses: real chains run 80 deep."""
+
+from runatlas.analysis.wording import shorten
+from runatlas.model import MAIN, Agent, Edge, Trace
+
+
+class Tree:
+    def __init__(self, trace: Trace) -> None:
+        self.agents: dict[str, Agent] = {agent.id: agent for agent in trace.agents if agent.kind != "system"}
+        self.spawns: dict[str, Edge] = {
+            edge.receiver: edge
+            for edge in trace.edges
+            if edge.kind == "spawn" and edge.sender in self.agents and edge.receiver in self.agents
+        }
+        self.children: dict[str | None, list[str]] = {}
+        for agent in sorted(self.agents.values(), key=lambda a: (a.id != MAIN, a.start_ms is None, a.start_ms, a.id)):
+            self.children.setdefault(self.parent(agent.id), []).append(agent.id)
+        self.depth: dict[str, int] = {}
+        """By agent, each before its children, and siblings in order of start."""
+        pending = [(agent_id, 0) for agent_id in reversed(self.children.get(None, ()))]
+        while pending:
+            agent_id, depth = pending.pop()
+            self.depth[agent_id] = depth
+            pending += ((child, depth + 1) for child in reversed(self.children.get(agent_id, ())))
+        self.names = _distinct_names([self.agents[agent_id] for agent_id in self.depth])
+
+    @property
+    def ordered(self) -> list[Agent]:
+        return [self.agents[agent_id] for agent_id in self.depth]
+
+    @property
+    def tasks(self) -> list[Agent]:
+        return [agent for agent in self.ordered if agent.kind == "task"]
+
+    def parent(self, agent_id: str) -> str | None:
+        edge = self.spawns.get(agent_id)
+        return edge.sender if edge else None
+
+    def lineage(self, agent_id: str) -> list[str]:
+        """From the root down to the agent."""
+        path = [agent_id]
+        while parent := self.parent(path[-1]):
+            path.append(parent)
+        return path[::-1]
+
+
+def _distinct_names(agents: list[Agent]) -> dict[str, str]:
+    names, seen = {}, dict[str, int]()
+    for agent in agents:
+        short_id = agent.id.removeprefix("h-")[:7]
+        unnamed = f"{agent.agent_type or ('advisor' if agent.kind == 'advisor' else 'agent')} {short_id}"
+        name = MAIN if agent.id == MAIN else shorten(agent.label or agent.name or unnamed, 120)
+        seen[name] = seen.get(name, 0) + 1
+        names[agent.id] = name if seen[name] == 1 else f"{name} ({seen[name]})"
+    return names

@@ -1,0 +1,177 @@
+"""The one gate. It builds a new Trace from an allow-list, so a field that is not named here never gets out."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+
+from runatlas.model import (
+    LEVELS,
+    Agent,
+    Compaction,
+    Edge,
+    GatedTrace,
+    Level,
+    Notice,
+    Reference,
+    ReportedCost,
+    Run,
+    Span,
+    Todo,
+    Trace,
+    Turn,
+    Usage,
+    is_opaque_id,
+    public_agent_id,
+    response_key,
+)
+from runatlas.privacy.scrub import Scrubber
+from runatlas.privacy.tools import public_tool_name
+
+Filter = Callable[[str | None], str | None]
+
+_KEY = re.compile(r"[0-9a-f]{16}")
+_RUN_ID = re.compile(r"wf_[\w-]{1,40}|h-[0-9a-f]{12}", re.ASCII)
+_REFERENCES = {
+    "receipt": re.compile(r"[0-9A-HJKMNP-TV-Z]{26}"),
+    "call": re.compile(r"toolu_[A-Za-z0-9_]{8,60}"),
+    "commit": re.compile(r"[0-9a-f]{7,40}"),
+    "pr": re.compile(r"https?://[\w.:-]+/[\w./-]+", re.ASCII),
+}
+_FILE_NAME = re.compile(r"(agent-)?(.*?)(\.meta\.json|\.jsonl(?:\.gz|\.record)?|\.json)?")
+_PLAIN_STEM = re.compile(r"subagents|workflows|journal|model-calls|calls|h-[0-9a-f]{12}|[\dTZ-]+_[0-9a-f-]{36}")
+
+
+def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
+    """Passing it twice changes nothing, and cannot bring back what a lower level took."""
+    level = min(level, trace.level or "full", key=LEVELS.index)
+    scrub = cache(Scrubber(redact, [trace.cwd] if trace.cwd else []))
+    label = _filter(scrub, allowed=level != "structure")
+    text = _filter(scrub, allowed=level == "full")
+    tool = text if level == "full" else public_tool_name
+    ids: dict[str | None, str] = {agent.id: agent.public_id for agent in trace.agents}
+
+    def run_id(name: str) -> str:
+        return name if _RUN_ID.fullmatch(name) else public_agent_id(trace.id, name)
+
+    return GatedTrace(
+        Trace(
+            id=trace.id,
+            harness=trace.harness,
+            start_epoch_ms=trace.start_epoch_ms,
+            opened_epoch_ms=trace.opened_epoch_ms,
+            title=label(trace.title),
+            repo=label(trace.repo),
+            branch=label(trace.branch),
+            host_id=scrub(trace.host_id),
+            instance=trace.instance if is_opaque_id(trace.instance) else "unknown",
+            sample=trace.sample,
+            forked_from=trace.forked_from,
+            fork_source=trace.fork_source,
+            level=level,
+            agents=tuple(
+                Agent(
+                    id=agent.public_id,
+                    public_id=agent.public_id,
+                    kind=agent.kind,
+                    start_ms=agent.start_ms,
+                    end_ms=agent.end_ms,
+                    outcome=agent.outcome,
+                    outcome_ms=agent.outcome_ms,
+                    outcome_source=agent.outcome_source,
+                    has_transcript=agent.has_transcript,
+                    model=agent.model and scrub(agent.model),
+                    label=label(agent.label),
+                    name=label(agent.name),
+                    agent_type=label(agent.agent_type),
+                    run_id=agent.run_id and run_id(agent.run_id),
+                    phase=agent.phase,
+                    advises=ids.get(agent.advises),
+                    prompt=text(agent.prompt),
+                    result=text(agent.result),
+                    spawned_in=agent.spawned_in and _key(agent.spawned_in),
+                )
+                for agent in trace.agents
+            ),
+            edges=tuple(
+                Edge(edge.kind, ids[edge.sender], ids[edge.receiver], edge.source, edge.t_ms, text(edge.text))
+                for edge in trace.edges
+                if edge.sender in ids and edge.receiver in ids
+            ),
+            spans=tuple(
+                Span(
+                    ids[s.agent_id],
+                    s.kind,
+                    s.start_ms,
+                    s.end_ms,
+                    tool(s.tool),
+                    ids.get(s.other_id),
+                    s.failed,
+                    text(s.text),
+                )
+                for s in trace.spans
+            ),
+            turns=tuple(Turn(ids[t.agent_id], t.trigger, t.start_ms, t.end_ms, text(t.prompt)) for t in trace.turns),
+            todos=tuple(
+                Todo(ids[t.agent_id], t.number, t.status, t.start_ms, t.end_ms, text(t.text)) for t in trace.todos
+            ),
+            usage=tuple(_usage(usage, ids[usage.agent_id], scrub(usage.model)) for usage in trace.usage),
+            reported=tuple(ReportedCost(scrub(r.model), r.cost_usd, r.counts, r.t_ms) for r in trace.reported),
+            compactions=tuple(
+                Compaction(ids[c.agent_id], c.t_ms, c.tokens_before, c.tokens_after) for c in trace.compactions
+            ),
+            runs=tuple(
+                Run(
+                    run_id(run.id),
+                    ids.get(run.launched_by),
+                    label(run.name),
+                    label(run.summary),
+                    tuple(map(scrub, run.phases)) if level != "structure" else (),
+                )
+                for run in trace.runs
+            ),
+            references=tuple(_references(trace, level, ids, redact)),
+            notices=tuple(Notice(n.damage, _public_file(trace.id, n.file), n.line, n.count) for n in trace.notices),
+        )
+    )
+
+
+def _filter(scrub: Callable[[str], str], allowed: bool) -> Filter:
+    return lambda value: scrub(value) if allowed and value else None
+
+
+def _key(key: str) -> str:
+    return key if _KEY.fullmatch(key) else response_key(key)
+
+
+def _usage(usage: Usage, agent_id: str, model: str) -> Usage:
+    return Usage(
+        *(agent_id, _key(usage.key), model, usage.request_key and _key(usage.request_key), usage.t_ms, *usage.counts),
+        web_searches=usage.web_searches,
+        fast=usage.fast,
+        partial=usage.partial,
+        inherited=usage.inherited,
+        reported_usd=usage.reported_usd,
+    )
+
+
+def _references(
+    trace: Trace, level: Level, ids: Mapping[str | None, str], redact: Sequence[str]
+) -> Iterator[Reference]:
+    for reference in trace.references:
+        is_name = reference.kind in ("pr", "commit")
+        if not _REFERENCES[reference.kind].fullmatch(reference.value) or (is_name and level == "structure"):
+            continue
+        # A scrubbed link leads nowhere, so it is left out whole.
+        if not is_name or Scrubber(redact)(reference.value) == reference.value:
+            yield Reference(reference.kind, reference.value, ids[reference.agent_id])
+
+
+def _public_file(session_id: str, name: str) -> str:
+    """A file is named for its agent, whose id may hold a user's words."""
+
+    def public(part: str) -> str:
+        lead, stem, ending = match.groups("") if (match := _FILE_NAME.fullmatch(part)) else ("", part, "")
+        plain = stem == session_id or _PLAIN_STEM.fullmatch(stem) or _RUN_ID.fullmatch(stem)
+        return lead + (stem if plain else public_agent_id(session_id, stem)) + ending
+
+    return "/".join(map(public, name.split("/")))
