@@ -50,26 +50,42 @@ class Group(Record, frozen=True):
 
 
 def draw_graph(
-    nodes: Sequence[Node], links: Sequence[Link] = (), groups: Sequence[Group] = (), *, title: str, label: str
+    nodes: Sequence[Node],
+    links: Sequence[Link] = (),
+    groups: Sequence[Group] = (),
+    *,
+    title: str,
+    label: str,
+    beside: Sequence[tuple[str, str]] = (),
 ) -> Picture:
-    """`label` is the picture's provenance in words. A link with an end that is not among the nodes is left out."""
+    """`label` is the picture's provenance in words, and `beside` pairs nodes that stand side by side with no link.
+
+    A link with an end that is not among the nodes is left out.
+    """
     place = {node.id: index for index, node in enumerate(nodes)}
     cluster: dict[str | None, int] = {group.id: index for index, group in enumerate(groups)}
     links = [link for link in links if link.tail in place and link.head in place]
-    texts = [(fit(node.title, _TITLE_WIDTH), *(fit(note, _NOTE_WIDTH, 11) for note in node.notes)) for node in nodes]
+    texts = list(map(fitted_text, nodes))
     group_titles = [fit(group.title, 420, 11) for group in groups]
-    boxes = tuple(_box(node, text, cluster.get(node.group)) for node, text in zip(nodes, texts, strict=True))
+    boxes = tuple(box_for(node, text, cluster.get(node.group)) for node, text in zip(nodes, texts, strict=True))
     layout = lay_out(
         boxes,
-        tuple(Line(place[link.tail], place[link.head], _label_width(link.label), link.ranks) for link in links),
+        (
+            *(Line(place[link.tail], place[link.head], _label_width(link.label), link.ranks) for link in links),
+            *(Line(place[left], place[right]) for left, right in beside),
+        ),
         tuple(Cluster(_label_width(text), cluster.get(g.parent)) for g, text in zip(groups, group_titles, strict=True)),
     )
     body = [
-        *(_group(frame, text) for frame, text in zip(layout.frames, group_titles, strict=True) if frame),
-        *(_link(link, route) for link, route in zip(links, layout.routes, strict=True) if route),
-        *map(_node, nodes, texts, boxes, layout.centres),
+        *(draw_group(frame, text) for frame, text in zip(layout.frames, group_titles, strict=True) if frame),
+        *(draw_link(link, route) for link, route in zip(links, layout.routes, strict=False) if route),
+        *map(draw_node, nodes, texts, boxes, layout.centres),
     ]
-    return Picture(title, label, "".join(body), layout.width, layout.height, _legend(nodes, links))
+    return Picture(title, label, "".join(body), layout.width, layout.height, legend_of(nodes, links))
+
+
+def fitted_text(node: Node) -> tuple[str, ...]:
+    return fit(node.title, _TITLE_WIDTH), *(fit(note, _NOTE_WIDTH, 11) for note in node.notes)
 
 
 def state_key(state: str) -> Key:
@@ -77,7 +93,7 @@ def state_key(state: str) -> Key:
     return Key(f'<text class="ra-glyph ra-{state}" y="10">{symbol.glyph}</text>', 11, symbol.words)
 
 
-def _legend(nodes: Sequence[Node], links: Sequence[Link]) -> tuple[Key, ...]:
+def legend_of(nodes: Sequence[Node], links: Sequence[Link]) -> tuple[Key, ...]:
     states = {node.state for node in nodes}
     lines = sorted({(link.relation, link.provenance) for link in links if link.provenance in ("observed", "inferred")})
     return (
@@ -90,13 +106,13 @@ def _label_width(text: str) -> int:
     return math.ceil(text_width(text, 11))
 
 
-def _box(node: Node, text: Sequence[str], cluster: int | None) -> Box:
+def box_for(node: Node, text: Sequence[str], cluster: int | None) -> Box:
     width = max([text_width(text[0]) + (16 if node.state in STATES else 0), *map(_label_width, text[1:])]) + 16
     # Rounded up, so that sessions of one shape share a layout.
     return Box(math.ceil(width / 20) * 20, 12 + 14 * len(text), cluster)
 
 
-def _node(node: Node, text: Sequence[str], box: Box, centre: Point) -> str:
+def draw_node(node: Node, text: Sequence[str], box: Box, centre: Point) -> str:
     data = (("agent", node.agent), ("host", node.host), ("holds", " ".join(node.holds)))
     attributes = "".join(f' data-{name}="{escape(value)}"' for name, value in data if value)
     glyph = f'<tspan class="ra-glyph">{STATES[node.state].glyph}</tspan> ' if node.state in STATES else ""
@@ -116,7 +132,7 @@ def _node(node: Node, text: Sequence[str], box: Box, centre: Point) -> str:
     return f'<g class="node ra-{node.state}"{attributes} transform="translate({corner})">{inner}</g>'
 
 
-def _link(link: Link, route: Route) -> str:
+def draw_link(link: Link, route: Route) -> str:
     start, *rest = (f"{x:.0f} {y:.0f}" for x, y in route.curve)
     (last_x, last_y), (tip_x, tip_y) = route.curve[-1], route.tip
     head = arrowhead(link.relation, tip_x, tip_y, math.degrees(math.atan2(tip_y - last_y, tip_x - last_x)))
@@ -129,7 +145,7 @@ def _link(link: Link, route: Route) -> str:
     return f'<g class="edge ra-edge ra-{link.relation}{inferred}">{curve}{head}{words}</g>'
 
 
-def _group(frame: tuple[float, float, float, float], title: str) -> str:
+def draw_group(frame: tuple[float, float, float, float], title: str) -> str:
     left, top, right, bottom = frame
     return (
         f'<g class="cluster" transform="translate({left:.0f} {top:.0f})">'

@@ -96,9 +96,9 @@ def _dot(boxes: Sequence[Box], lines: Sequence[Line], clusters: Sequence[Cluster
         members.setdefault(box.cluster, []).append(index)
 
     def fill(target: graphviz.Digraph, cluster: int | None) -> None:
-        # Left to right, Graphviz stacks what is inside clusters from the bottom up.
-        for index in members.get(cluster, [])[:: 1 if cluster is None else -1]:
+        for index in members.get(cluster, ()):
             target.node(f"n{index}", width=f"{boxes[index].width / 72:.3f}", height=f"{boxes[index].height / 72:.3f}")
+        # Left to right, Graphviz stacks clusters from the bottom up.
         for index, inner in reversed(list(enumerate(clusters))):
             if inner.parent == cluster:
                 with target.subgraph(name=f"cluster_{index}") as subgraph:

@@ -2,6 +2,9 @@
 
 from runatlas.model import Record
 
+# Where a hand-written page of the same address goes.
+NOTES = "<!--notes-->"
+
 
 class Page(Record, frozen=True):
     path: str

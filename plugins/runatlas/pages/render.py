@@ -1,5 +1,6 @@
 """The Jinja environment of all templates. Autoescape keeps transcript text as text."""
 
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -8,6 +9,9 @@ from markupsafe import Markup
 
 from runatlas.analysis import wording
 from runatlas.draw import symbols
+from runatlas.draw.timeline import MOST_INDENTS
+from runatlas.model import DAMAGE_WORDS
+from runatlas.pages.page import NOTES
 
 
 @cache
@@ -36,9 +40,17 @@ def _environment() -> Environment:
         PROVENANCES=symbols.PROVENANCES,
         provenance=symbols.provenance_label,
         relation_sample=symbols.relation_sample,
+        DAMAGE_WORDS=DAMAGE_WORDS,
+        MOST_INDENTS=MOST_INDENTS,
+        NOTES=Markup(NOTES),
     )
     return environment
 
 
 def render(template: str, **values: object) -> Markup:
     return Markup(_environment().get_template(template).render(values))
+
+
+def macro(template: str, name: str) -> Callable[..., Markup]:
+    found: Callable[..., Markup] = getattr(_environment().get_template(template).module, name)
+    return found

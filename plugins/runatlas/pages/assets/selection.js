@@ -19,7 +19,9 @@ class Selection extends HTMLElement {
   }
 
   click(event) {
-    const hash = event.target.closest("a")?.getAttribute("href");
+    // A piece of a bar is too small to be a link, but the mouse may pick it.
+    const piece = event.target.closest("path[data-agent]");
+    const hash = piece ? PREFIX + piece.dataset.agent : event.target.closest("a")?.getAttribute("href");
     if (!hash?.startsWith(PREFIX) || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
     event.stopPropagation();

@@ -1,0 +1,1 @@
+"""The one pipeline, which the plugin and the commands both call: store, gate, analysis, pages."""

@@ -1,0 +1,36 @@
+"""Writes trace files. Exporting is the act of publishing."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from msgspec.structs import replace
+
+from runatlas.merge import merge
+from runatlas.model import GatedTrace
+from runatlas.privacy.gate import gate
+from runatlas.sources.trace_file import encode_trace, read_trace_file
+
+Change = Literal["wrote", "updated", "unchanged"]
+
+
+def export_trace(trace: GatedTrace, folder: Path, redact: tuple[str, ...]) -> tuple[Path, Change]:
+    """A file that is there loses no agent, but it does lose text above the level that is asked for now."""
+    path = folder / f"{trace.id}.json"
+    before = path.read_bytes() if path.exists() else None
+    if before is not None:
+        exported = read_trace_file(path)
+        # Its host is where it was first exported, so that exporting on a second machine changes nothing.
+        merged = replace(merge(exported, trace), host_id=exported.host_id, instance=exported.instance)
+        trace = gate(merged, trace.level or "structure", redact)
+    data = encode_trace(trace)
+    if data == before:
+        return path, "unchanged"
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    return path, "wrote" if before is None else "updated"

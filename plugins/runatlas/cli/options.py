@@ -1,0 +1,71 @@
+"""The options that commands share, and how they combine with `mkdocs.yml`."""
+
+import dataclasses
+import functools
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from runatlas.config_file import find_config, plugin_entry, read_config
+from runatlas.errors import RunatlasError
+from runatlas.model import LEVELS, Level
+from runatlas.repository import pseudonym
+from runatlas.settings import AUTO, Settings, Source, read_settings, resolve
+
+_SHARED = (
+    click.option(
+        "--source", "sources", metavar="PATH", multiple=True, help="Read this, not the configured sources. Repeatable."
+    ),
+    click.option("--scope", type=click.Choice(["repo", "all"]), help="Whose sessions `auto` finds."),
+    click.option("--store", metavar="PATH", help="The store. Without it, --source and --scope use a cache store."),
+    click.option("--privacy", type=click.Choice(LEVELS), help="The privacy level."),
+)
+
+
+def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the shared options, and hands the command the settings that result."""
+
+    @functools.wraps(command)
+    def run(sources: tuple[str, ...], scope: str | None, store: str | None, privacy: Level | None, **own: Any) -> None:
+        command(load_settings(sources, scope, store, privacy), **own)
+
+    return functools.reduce(lambda decorated, option: option(decorated), reversed(_SHARED), run)
+
+
+def load_settings(
+    sources: tuple[str, ...] = (), scope: str | None = None, store: str | None = None, privacy: Level | None = None
+) -> Settings:
+    here = Path.cwd()
+    config_file = find_config(here)
+    site = read_config(config_file) if config_file.exists() else {}
+    settings = read_settings(plugin_entry(site.get("plugins")), site, config_file)
+    overrides = {"scope": scope, "privacy": privacy, "privacy_on_serve": privacy}
+    options = msgspec.structs.replace(settings.options, **{name: value for name, value in overrides.items() if value})
+    settings = dataclasses.replace(settings, options=options)
+    if sources:
+        configured = {source.path: source for source in settings.sources}
+        paths = [path if path == AUTO else str(resolve(here, path)) for path in sources]
+        if missing := next((path for path in paths if path != AUTO and not os.path.exists(path)), None):
+            raise RunatlasError(f"{missing}: this source does not exist.")
+        settings = dataclasses.replace(settings, sources=tuple(configured.get(path, Source(path)) for path in paths))
+    if store:
+        return dataclasses.replace(settings, store=resolve(here, store))
+    if sources or scope:
+        name = pseudonym(repr((settings.base_dir, settings.sources, options.scope)))
+        return dataclasses.replace(settings, store=cache_stores_folder() / f"{name}.db", archive=settings.store)
+    return settings
+
+
+def cache_stores_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "runatlas"
+
+
+def log_to_stderr() -> None:
+    log = logging.getLogger("mkdocs.plugins.runatlas")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.INFO)

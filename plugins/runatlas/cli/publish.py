@@ -1,0 +1,74 @@
+"""`export` and `link`."""
+
+import os
+import re
+from pathlib import Path
+
+import click
+
+from runatlas.analysis.wording import plural
+from runatlas.cli.options import log_to_stderr, with_settings
+from runatlas.settings import Settings
+
+
+@click.command("export")
+@click.argument("ids", metavar="[SESSION]...", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Every session that the settings select.")
+@click.option("-o", "--output", metavar="DIR", help="Where to write.  [default: traces]")
+@with_settings
+def export_command(settings: Settings, ids: tuple[str, ...], everything: bool, output: str | None) -> None:
+    """Write sessions as trace files that are safe to commit. Committing them publishes them."""
+    from runatlas.atlas.export import export_trace
+    from runatlas.atlas.sessions import Sessions
+
+    if bool(ids) == everything:
+        raise click.UsageError("Name the sessions to export, or give --all. `runatlas list` shows them.")
+    log_to_stderr()
+    sessions = Sessions(settings)
+    chosen = sessions.stored if everything else list(dict.fromkeys(map(sessions.find, ids)))
+    folder = Path(os.path.abspath(output)) if output else settings.traces_dir
+    for report in sessions.reports(chosen):
+        path, change = export_trace(report.trace, folder, settings.options.redact)
+        click.echo(f"{change} {os.path.relpath(path)}")
+    level = sessions.lens.level
+    click.echo(f"Exported {plural(len(chosen), 'session')} at {level}.")
+    if level == "full":
+        click.echo("Warning: at full, trace files hold prompts and answers, and scrubbing is best effort.", err=True)
+
+
+@click.command("link")
+@click.argument("session")
+@click.argument("agent", required=False)
+@with_settings
+def link_command(settings: Settings, session: str, agent: str | None) -> None:
+    """Print the public URL of a session or agent, and a line of Markdown for a discussion."""
+    from runatlas.atlas.sessions import Sessions, find_agent
+    from runatlas.pages.cards import agent_words
+    from runatlas.pages.session import session_path, session_words
+
+    log_to_stderr()
+    sessions = Sessions(settings)
+    report = sessions.report(stored := sessions.find(session))
+    url = f"{_site_url(settings)}{settings.prefix}{session_path(stored.id)}"
+    words = session_words(report)
+    if agent:
+        by_name = [id_ for id_, known in report.tree.agents.items() if agent in (report.names[id_], known.name)]
+        agent_id = by_name[0] if len(by_name) == 1 else find_agent(stored.id, agent, report.tree.agents)
+        url, words = f"{url}#agent-{agent_id}", agent_words(report, report.tree.agents[agent_id])
+    click.echo(f"{url}\n[{_as_markdown_text(report.title)}]({url}): {_as_markdown_text(words)}")
+    if "trace files" not in stored.origins and not (settings.traces_dir / f"{stored.id}.json").exists():
+        click.echo(
+            f"Warning: this session is not exported. Run `runatlas export {stored.id}`, and commit the file.", err=True
+        )
+
+
+def _site_url(settings: Settings) -> str:
+    if settings.site_url:
+        return settings.site_url.rstrip("/") + "/"
+    click.echo("Warning: mkdocs.yml has no site_url, so this link is relative to the site's root.", err=True)
+    return ""
+
+
+def _as_markdown_text(text: str) -> str:
+    """Beside Markdown's own marks, @ and # would mention people and issues in a discussion."""
+    return re.sub(r"[\\`*_\[\]<>!|~&$@#]", r"\\\g<0>", text)

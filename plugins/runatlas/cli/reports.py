@@ -1,0 +1,85 @@
+"""A session as JSON and as lines for a terminal."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from runatlas.analysis.findings import session_findings
+from runatlas.analysis.run import duration_ms
+from runatlas.analysis.session import SessionReport
+from runatlas.analysis.spend import Spend
+from runatlas.analysis.status import label_of, recorded
+from runatlas.analysis.wording import duration
+from runatlas.draw.symbols import STATES, provenance_words
+from runatlas.model import Agent
+
+
+def session_row(report: SessionReport) -> dict[str, Any]:
+    trace = report.trace
+    started = None if trace.start_epoch_ms is None else datetime.fromtimestamp(trace.start_epoch_ms / 1000, UTC)
+    return {
+        "id": trace.id,
+        "title": report.title,
+        "harness": trace.harness,
+        "host": trace.host_id,
+        "repo": trace.repo,
+        "branch": trace.branch,
+        "forked_from": trace.forked_from,
+        "started_at": started and f"{started:%Y-%m-%dT%H:%M:%SZ}",
+        "elapsed_ms": report.elapsed_ms,
+        "active_ms": None if report.elapsed_ms is None else report.active_ms,
+        "agents": len(report.tree.agents),
+        "never_reported_back": len(report.lost),
+        **_spend(report.costs.total),
+        "provenance": recorded(trace.sample),
+    }
+
+
+def session_json(report: SessionReport) -> dict[str, Any]:
+    return session_row(report) | {
+        "agents": [_agent(report, agent) for agent in report.tree.ordered],
+        "findings": [{"text": f.sentence, "provenance": f.label.provenance} for f in session_findings(report)],
+        "critical_path": [section._asdict() for section in report.path],
+    }
+
+
+def tree_lines(report: SessionReport) -> Iterator[str]:
+    for agent in report.tree.ordered:
+        status, label = STATES[report.statuses[agent.id]], report.status_label(agent.id)
+        facts = [status.words + (" (inferred)" if label.provenance == "inferred" else ""), duration(duration_ms(agent))]
+        facts.append(report.costs.own[agent.id].cost)
+        if spawn := report.tree.spawns.get(agent.id):
+            facts.append(f"[{provenance_words(*label_of(spawn.source, report.trace.sample))}]")
+        elif agent.kind != "main":
+            facts.append("[orphan]" if agent.kind == "task" else "[advisor]")
+        name = report.names[agent.id] + ("" if agent.kind == "main" else f" ({agent.id})")
+        yield f"{'  ' * report.tree.depth[agent.id]}{status.glyph} {name}  {'  '.join(facts)}"
+
+
+def _agent(report: SessionReport, agent: Agent) -> dict[str, Any]:
+    spawn, subtree = report.tree.spawns.get(agent.id), report.costs.subtree[agent.id]
+    return {
+        "id": agent.id,
+        "name": report.names[agent.id],
+        "kind": agent.kind,
+        "parent": spawn and spawn.sender,
+        "source": spawn and spawn.source,
+        "run": agent.run_id,
+        "model": agent.model,
+        "status": report.statuses[agent.id],
+        "provenance": report.status_label(agent.id).provenance,
+        "start_ms": agent.start_ms,
+        "end_ms": agent.end_ms,
+        **_spend(report.costs.own[agent.id]),
+        "subtree_cost_usd": round(subtree.usd, 6) if subtree.has_price else None,
+    }
+
+
+def _spend(spend: Spend) -> dict[str, Any]:
+    return {
+        "tokens": None if spend.is_unknown else spend.tokens,
+        "unpriced_tokens": spend.unpriced_tokens,
+        "cost_usd": round(spend.usd, 6) if spend.has_price else None,
+        "cost": spend.cost,
+        "at_least": spend.is_lower_bound,
+    }

@@ -1,0 +1,146 @@
+"""`ingest`, `list`, `show` and `forget`."""
+
+import json
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from runatlas.analysis.wording import duration, minute, plural, shorten
+from runatlas.cli.options import cache_stores_folder, load_settings, log_to_stderr, with_settings
+from runatlas.settings import Settings
+
+Row = dict[str, Any]
+
+_AGO_MS = {"h": 3_600_000, "d": 86_400_000, "w": 604_800_000}
+_SORTS: dict[str, Callable[[Row], Any]] = {
+    "date": lambda row: row["started_at"] or "",
+    "cost": lambda row: row["cost_usd"] or 0,
+    "tokens": lambda row: row["tokens"] or 0,
+    "agents": lambda row: row["agents"],
+    "duration": lambda row: row["elapsed_ms"] or 0,
+}
+
+
+@click.command("ingest")
+@click.option("--scheduler", metavar="ADDRESS", help="Parse on a Dask cluster that can see the files.")
+@click.option("--ended", hidden=True, help="A transcript that `auto` is to take, wherever it lies.")
+@with_settings
+def ingest_command(settings: Settings, scheduler: str | None, ended: str | None) -> None:
+    """Update the store."""
+    from runatlas.store.ingest import update_store
+
+    log_to_stderr()
+    report = update_store(settings, scheduler, [Path(ended)] if ended else [])
+    passed = f"; {report.other_repos:,} of other repos passed over" if report.other_repos else ""
+    click.echo(
+        f"Read {plural(report.read, 'session')}; {report.unchanged:,} unchanged{passed}. Store: {settings.store}"
+    )
+
+
+@click.command("list")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option(
+    "--since", metavar="WHEN", help="Only sessions at work since a date (2026-12-01) or a time ago (12h, 7d, 2w)."
+)
+@click.option("--sort", type=click.Choice(list(_SORTS)), default="date", show_default=True, help="Largest first.")
+@with_settings
+def list_command(settings: Settings, as_json: bool, since: str | None, sort: str) -> None:
+    """List the sessions."""
+    log_to_stderr()
+    rows = sorted(session_rows(settings, _since_ms(since) if since else None), key=_SORTS[sort], reverse=True)
+    if as_json:
+        click.echo(json.dumps(rows, indent=2))
+    elif not rows:
+        click.echo("No sessions found. Try --scope all, or --source PATH.", err=True)
+    else:
+        click.echo(f"{'SESSION':13}  {'STARTED (UTC)':16}  {'AGENTS':>6}  {'ELAPSED':>11}  {'EST. COST':>16}  TITLE")
+        for row in rows:
+            started = (row["started_at"] or "undated")[:16].replace("T", " ")
+            title = shorten(row["title"], 60) + (" (mock)" if row["provenance"] == "mock" else "")
+            click.echo(
+                f"{row['id'][:13]:13}  {started:16}  {row['agents']:6}  {duration(row['elapsed_ms']):>11}  {row['cost']:>16}  {title}"
+            )
+
+
+@click.command("show")
+@click.argument("session")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@with_settings
+def show_command(settings: Settings, session: str, as_json: bool) -> None:
+    """Show one session as a tree, with its findings. A unique prefix of its id will do."""
+    from runatlas.analysis.findings import session_findings
+    from runatlas.atlas.sessions import Sessions
+    from runatlas.cli.reports import session_json, tree_lines
+    from runatlas.draw.symbols import provenance_words
+
+    log_to_stderr()
+    sessions = Sessions(settings)
+    report = sessions.report(sessions.find(session))
+    if as_json:
+        click.echo(json.dumps(session_json(report), indent=2))
+        return
+    click.echo(
+        f"{report.title}{' (mock)' if report.trace.sample else ''}\n{report.trace.id}  {minute(report.trace.start_epoch_ms)}"
+    )
+    click.echo(
+        f"{duration(report.elapsed_ms)} elapsed, {report.costs.total.token_words}, {report.costs.total.cost} [estimated]\n"
+    )
+    click.echo("\n".join(tree_lines(report)))
+    if findings := session_findings(report):
+        click.echo("".join(f"\n- {finding.sentence} [{provenance_words(*finding.label)}]" for finding in findings))
+
+
+@click.command("forget")
+@click.argument("sessions", metavar="SESSION...", nargs=-1, required=True)
+@with_settings
+def forget_command(settings: Settings, sessions: tuple[str, ...]) -> None:
+    """Delete sessions from the store, its caches and its backups, and never ingest them again."""
+    from runatlas.store.database import deploy_store_of
+    from runatlas.store.forget import forget, stored_ids
+    from runatlas.store.queries import match_id
+    from runatlas.store.survey import survey
+
+    archive = settings.archive or settings.store
+    others = [archive, deploy_store_of(archive), *sorted(cache_stores_folder().glob("*.db"))]
+    held = {store: stored_ids(store) for store in (settings.store, *filter(Path.exists, others))}
+    found = survey(settings, ()).found
+    known = {session_id for session_id, _ in found}.union(*held.values())
+    ids = [match_id(prefix, known) for prefix in sessions]
+    for store, stored in held.items():
+        if store in (settings.store, archive) or stored.intersection(ids):
+            forget(store, ids)
+    for session_id in ids:
+        click.echo(f"Forgot {session_id}. Its transcripts were not touched.")
+        exported = found.get((session_id, "trace files"))
+        paths = {part.files[0].path for part in exported.parts} if exported else set()
+        paths |= {str(path)} if (path := settings.traces_dir / f"{session_id}.json").exists() else set()
+        for trace_file in sorted(paths):
+            click.echo(f"To unpublish it, delete its trace file and commit: {trace_file}")
+
+
+def session_rows(settings: Settings | None = None, since_ms: int | None = None) -> list[Row]:
+    """Oldest first, and gated."""
+    from runatlas.atlas.sessions import Sessions
+    from runatlas.cli.reports import session_row
+
+    sessions = Sessions(settings or load_settings())
+    chosen = [s for s in sessions.with_pages.values() if since_ms is None or (s.end_epoch_ms or 0) >= since_ms]
+    return list(map(session_row, sessions.reports(chosen)))
+
+
+def _since_ms(text: str) -> int:
+    from runatlas.atlas.sessions import now_ms
+
+    if ago := re.fullmatch(r"(\d{1,6}) ?([hdw])", text.strip().lower()):
+        return now_ms() - int(ago[1]) * _AGO_MS[ago[2]]
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise click.BadParameter(
+            f"{text!r} is neither a date like 2026-12-01 nor a time ago like 7d.", param_hint="--since"
+        ) from None
+    return int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)

@@ -1,0 +1,119 @@
+"""`serve` and `build`: MkDocs with a ready-made configuration."""
+
+import logging
+import os
+import signal
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from runatlas.cli.options import with_settings
+from runatlas.errors import RunatlasError
+from runatlas.settings import AUTO, Settings
+
+# Every MkDocs site has these, and a folder of someone's own files hardly does.
+_SIGNS_OF_A_SITE = ("404.html", "sitemap.xml")
+# The names in a site that `build` wrote. MkDocs leaves a hidden file alone when it wipes a folder.
+_RECORD = ".runatlas-site"
+
+
+@click.command("serve")
+@click.option("-a", "--dev-addr", metavar="HOST:PORT", help="Where to listen.  [default: 127.0.0.1:8000]")
+@with_settings
+def serve_command(settings: Settings, dev_addr: str | None) -> None:
+    """Serve the atlas, and follow live sessions."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the unpublished pages are cleaned up
+    with _ready_made(settings) as arguments:
+        from mkdocs.commands.serve import serve
+
+        serve(dev_addr=dev_addr, **arguments)
+
+
+@click.command("build")
+@click.option("-d", "--site-dir", metavar="DIR", help="Where to write the site.  [default: site]")
+@with_settings
+def build_command(settings: Settings, site_dir: str | None) -> None:
+    """Build the atlas as a static site."""
+    folder = Path(os.path.abspath(site_dir)) if site_dir else settings.base_dir / "site"
+    _refuse_to_wipe(folder, settings)
+    with _ready_made(settings) as arguments:
+        from mkdocs.commands.build import build
+        from mkdocs.config import load_config
+
+        config = load_config(site_dir=str(folder), **arguments)
+        config.plugins.on_startup(command="build", dirty=False)
+        try:
+            build(config)
+        finally:
+            config.plugins.on_shutdown()
+            if folder.is_dir():
+                (folder / _RECORD).write_text("\n".join(sorted(_visible_names(folder))), "utf-8")
+
+
+def _visible_names(folder: Path) -> set[str]:
+    return {entry.name for entry in folder.iterdir() if not entry.name.startswith(".")}
+
+
+def _refuse_to_wipe(folder: Path, settings: Settings) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise RunatlasError(f"{folder}: this is a file; name a folder.")
+    inputs = [Path(source.path) for source in settings.sources if source.path != AUTO]
+    for needed in (*inputs, settings.store, settings.base_dir):
+        if needed.resolve().is_relative_to(folder.resolve()):
+            raise RunatlasError(f"{folder}: a build wipes this folder, and {needed} is in it. Name another with -d.")
+    names = _visible_names(folder) if folder.exists() else set()
+    if not names:
+        return
+    record = folder / _RECORD
+    known = set(record.read_text("utf-8").splitlines()) if record.is_file() else None
+    is_site = names <= known if known is not None else names.issuperset(_SIGNS_OF_A_SITE)
+    if not is_site:
+        stranger = min(names - (known or set()))
+        raise RunatlasError(
+            f"{folder}: a build wipes this folder, and {stranger} is not from an earlier site. Name another with -d."
+        )
+
+
+@contextmanager
+def _ready_made(settings: Settings) -> Iterator[dict[str, Any]]:
+    # Material's notice about its own future is for those who chose it as their theme.
+    os.environ.setdefault("NO_MKDOCS_2_WARNING", "1")
+    from mkdocs.exceptions import Abort, MkDocsException
+
+    from runatlas.plugin.publishing import READY_MADE
+
+    handler = logging.StreamHandler()
+    logging.getLogger("mkdocs").addHandler(handler)
+    logging.getLogger("mkdocs").setLevel(logging.INFO)
+    logging.getLogger("mkdocs.commands.build").setLevel(logging.CRITICAL)
+    with tempfile.TemporaryDirectory(prefix="runatlas_") as folder:
+        docs = Path(folder, "docs")
+        docs.mkdir()
+        if settings.prefix:
+            (docs / "index.html").write_text(_redirect(settings.prefix), "utf-8")
+        config_file = Path(folder, "mkdocs.yml")
+        config_file.write_bytes(Path(__file__).with_name("ready_made.yml").read_bytes())
+        try:
+            yield {
+                "config_file": str(config_file),
+                "site_name": settings.site_name,
+                "site_url": settings.site_url,
+                "nav": [],
+                "plugins": ["search", {"runatlas": {READY_MADE: settings}}],
+            }
+        except Abort as error:
+            raise RunatlasError(str(error.__context__ or error).removeprefix("runatlas: ")) from error
+        except MkDocsException as error:
+            raise RunatlasError(str(error)) from error
+        finally:
+            logging.getLogger("mkdocs").removeHandler(handler)
+
+
+def _redirect(prefix: str) -> str:
+    from runatlas.pages.render import render
+
+    return render("redirect.html", target=prefix)

@@ -1,0 +1,110 @@
+"""Two views of a workflow run: the chain against the graph on one scale, and the execution map by layer."""
+
+import math
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from runatlas.analysis.layers import TOPOLOGY_WORDS, Layer
+from runatlas.analysis.run import RunReport, duration_ms
+from runatlas.analysis.session import SessionReport
+from runatlas.analysis.wording import plural
+from runatlas.draw.graph import Link, box_for, draw_group, draw_link, draw_node, fitted_text, legend_of
+from runatlas.draw.layout import Box, Route
+from runatlas.draw.picture import Key, Picture
+from runatlas.draw.session_graph import agent_node, picture_label
+from runatlas.draw.text import fit, text_width
+from runatlas.model import Agent, provenance_of
+
+_UNITS = 1000
+_MOST_ROWS = 8
+_PADDING, _HEADING, _GAP, _LAYER_GAP = 8, 24, 6, 64
+_THEN = '<path class="ra-critical" d="M0 4h14V0l8 6-8 6V8H0z"/>'
+
+
+class Comparison(NamedTuple):
+    """Each is SVG, 1000 wide and 24 high, to be stretched."""
+
+    in_a_chain: str
+    as_it_ran: str
+
+
+def draw_comparison(report: SessionReport, run: RunReport) -> Comparison:
+    scale = _UNITS / max(run.sum_ms or 0, run.wall_ms or 0, 1)
+
+    def piece(agent: Agent, start_ms: int) -> str:
+        width = (duration_ms(agent) or 0) * scale
+        drawn = max(width - min(1.5, width / 4), 0.5)
+        shape = f"M{start_ms * scale:.1f} 2h{drawn:.1f}v20h-{drawn:.1f}z"
+        return (
+            f'<g class="ra-{report.statuses[agent.id]}"><path class="ra-work" data-agent="{agent.id}" d="{shape}"/></g>'
+        )
+
+    starts = accumulate((duration_ms(agent) or 0 for agent in run.agents), initial=0)
+    chain = "".join(piece(agent, start) for agent, start in zip(run.agents, starts, strict=False) if duration_ms(agent))
+    wall = f'<path class="ra-wait ra-plain" d="M0 12h{(run.wall_ms or 0) * scale:.1f}"/>'
+    critical = (piece(agent, (agent.start_ms or 0) - (run.start_ms or 0)) for agent in run.critical_path)
+    return Comparison(chain, wall + "".join(critical))
+
+
+def map_links(report: SessionReport, run: RunReport) -> list[Link]:
+    members = {agent.id for agent in run.agents}
+    return [
+        Link(edge.sender, edge.receiver, "feed" if edge.kind == "feed" else "spawn", provenance_of(edge.source))
+        for edge in report.trace.edges
+        if edge.kind in ("feed", "spawn") and edge.sender in members and edge.receiver in members
+    ]
+
+
+def draw_map(report: SessionReport, run: RunReport) -> Picture:
+    """Layers are joined to layers. Agents are joined only where there is evidence."""
+    links = map_links(report, run)
+    linked = {end for link in links for end in (link.tail, link.head)}
+    nodes = {agent.id: agent_node(report, agent) for agent in run.agents}
+    texts = {agent_id: fitted_text(node) for agent_id, node in nodes.items()}
+    places: dict[str, tuple[Box, tuple[float, float]]] = {}
+    frames: list[tuple[float, float, float, float]] = []
+    for layer in run.layers:
+        boxes = [box_for(nodes[agent.id], texts[agent.id], None) for agent in layer.agents]
+        box = Box(max(box.width for box in boxes), boxes[0].height)
+        # Lines would cross the nodes of a layer that is wrapped into columns.
+        columns = 1 if any(agent.id in linked for agent in layer.agents) else math.ceil(len(boxes) / _MOST_ROWS)
+        rows = math.ceil(len(boxes) / columns)
+        left = frames[-1][2] + _LAYER_GAP if frames else 0
+        for index, agent in enumerate(layer.agents):
+            column, row = divmod(index, rows)
+            x = left + _PADDING + column * (box.width + _GAP) + box.width / 2
+            places[agent.id] = box, (x, _HEADING + row * (box.height + _GAP) + box.height / 2)
+        width = max(columns * (box.width + _GAP) - _GAP, text_width(_heading(layer), 11)) + 2 * _PADDING
+        frames.append((left, 0, left + width, _HEADING + rows * (box.height + _GAP) + 2))
+    body = [
+        *map(draw_group, frames, map(_heading, run.layers)),
+        *(
+            f'<g transform="translate({frame[2] + _LAYER_GAP / 2 - 11:.0f} 6)">{_THEN}</g>'
+            for frame, _ in pairwise(frames)
+        ),
+        *(draw_link(link, _route(places[link.tail], places[link.head])) for link in links),
+        *(draw_node(nodes[agent_id], texts[agent_id], *place) for agent_id, place in places.items()),
+    ]
+    quoted = " · dashed edges inferred from quoted text" if any(link.relation == "feed" for link in links) else ""
+    return Picture(
+        f"Execution map: {run.name}",
+        picture_label(report.trace.sample, f"{TOPOLOGY_WORDS[run.topology]}{quoted} · costs estimated"),
+        "".join(body),
+        max((frame[2] for frame in frames), default=0) + 40,
+        max((frame[3] for frame in frames), default=0),
+        (*legend_of(list(nodes.values()), links), *([Key(_THEN, 22, "the next layer")] if len(frames) > 1 else [])),
+    )
+
+
+def _heading(layer: Layer) -> str:
+    return f"{fit(layer.name, 200, 11)} · {plural(len(layer.agents), 'agent')}"
+
+
+def _route(tail: tuple[Box, tuple[float, float]], head: tuple[Box, tuple[float, float]]) -> Route:
+    (from_box, (from_x, from_y)), (to_box, (to_x, to_y)) = tail, head
+    start = from_x + from_box.width / 2
+    # Within a layer, or backwards, a line comes in from the right.
+    side = -1 if to_x > from_x else 1
+    tip = to_x + side * to_box.width / 2
+    end = tip + side * 8
+    return Route(((start, from_y), (start + 36, from_y), (end + side * 32, to_y), (end, to_y)), (tip, to_y), None)

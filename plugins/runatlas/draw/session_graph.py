@@ -1,0 +1,109 @@
+"""A session as a graph, with one node for each agent instance."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from runatlas.analysis.run import duration_ms
+from runatlas.analysis.session import SessionReport
+from runatlas.analysis.spend import Spend, total
+from runatlas.analysis.status import Status
+from runatlas.analysis.wording import duration, plural
+from runatlas.draw.graph import NODE_LIMIT, Group, Link, Node, draw_graph
+from runatlas.draw.picture import Picture
+from runatlas.draw.symbols import STATES, provenance_words
+from runatlas.model import Agent, Evidence, provenance_of
+
+_MOST_MESSAGE_LINKS = 60
+
+
+def draw_session_graph(report: SessionReport, page: str = "") -> Picture:
+    """`page` leads from where the picture is shown to the session's page."""
+    tree, hidden = report.tree, _folded(report)
+    shown = [agent for agent in tree.ordered if agent.id not in hidden]
+    nodes = [agent_node(report, agent, page, group=agent.run_id) for agent in shown]
+    links = [spawn_link(edge.sender, agent.id, edge.source) for agent in shown if (edge := tree.spawns.get(agent.id))]
+    for parent, members in _by_fold(hidden).items():
+        spend = total(report.costs.own[agent_id] for agent_id in members)
+        notes = (tally(Counter(report.statuses[agent_id] for agent_id in members)), spend_words(spend))
+        fold = Node(f"fold {parent}", f"{plural(len(members), 'more agent')}", notes, "fold", f"{page}#agents")
+        nodes.append(fold)
+        if parent:
+            links.append(Link(parent, fold.id))
+    groups = [Group(run.run.id, f"run {run.name}") for run in report.runs]
+    title = f"Agent graph: {report.title}"
+    label = picture_label(report.trace.sample, "edges observed unless marked inferred · costs estimated")
+    return draw_graph(nodes, [*links, *_exchanges(report)], groups, title=title, label=label)
+
+
+def agent_node(report: SessionReport, agent: Agent, page: str = "", group: str | None = None) -> Node:
+    status = report.statuses[agent.id]
+    facts = [status_words(status, report.status_label(agent.id).provenance == "inferred")]
+    if agent.kind == "advisor":
+        facts = [f"advisor of {report.names.get(agent.advises or '', 'an unknown agent')}"]
+    elif (lasted := duration_ms(agent)) is not None:
+        facts.append(duration(lasted))
+    if agent.kind == "task" and agent.id not in report.tree.spawns:
+        facts.append("orphan")
+    notes = (" · ".join(facts), spend_words(report.costs.own[agent.id]))
+    state = "advisor" if agent.kind == "advisor" else status
+    return Node(agent.id, report.names[agent.id], notes, state, f"{page}#agent-{agent.id}", group, agent.id)
+
+
+def spawn_link(parent: str, child: str, source: Evidence | None) -> Link:
+    provenance = provenance_of(source)
+    return Link(
+        parent, child, "spawn", provenance, provenance_words(provenance, source) if provenance == "inferred" else ""
+    )
+
+
+def status_words(status: Status, inferred: bool) -> str:
+    return STATES[status].words + (" (inferred)" if inferred else "")
+
+
+def spend_words(spend: Spend) -> str:
+    return "usage unknown" if spend.is_unknown else f"{spend.cost} · {spend.token_words}"
+
+
+def tally(statuses: Counter[str]) -> str:
+    return ", ".join(f"{statuses[key]} {symbol.words}" for key, symbol in STATES.items() if key in statuses)
+
+
+def picture_label(sample: bool, words: str) -> str:
+    return f"MOCK DATA · {words.replace('observed', 'mock')}" if sample else words
+
+
+def _exchanges(report: SessionReport) -> Iterator[Link]:
+    """What a tree cannot show. A result is drawn only when an agent returned more than once."""
+    counts = Counter((edge.kind, edge.sender, edge.receiver) for edge in report.trace.edges)
+    messages = [(pair, count) for (kind, *pair), count in counts.items() if kind == "message"]
+    for (sender, receiver), count in messages[:_MOST_MESSAGE_LINKS]:
+        yield Link(sender, receiver, "message", label=plural(count, "message") if count > 1 else "", ranks=False)
+    for (kind, sender, receiver), count in counts.items():
+        if kind == "result" and count > 1:
+            yield Link(sender, receiver, "result", label=f"{count} returns", ranks=False)
+
+
+def _folded(report: SessionReport) -> dict[str, str | None]:
+    """Each hidden agent, and the nearest of its ancestors that is shown. Trouble and shallow agents stay in sight."""
+    tree = report.tree
+    if len(tree.agents) <= NODE_LIMIT:
+        return {}
+    shown: set[str] = set()
+    for agent_id in sorted(
+        tree.depth, key=lambda id_: (id_ != "main", report.statuses[id_] == "done", tree.depth[id_])
+    ):
+        if len(grown := shown.union(tree.lineage(agent_id))) <= NODE_LIMIT * 2 // 3:
+            shown = grown
+    hidden: dict[str, str | None] = {}
+    for agent_id in tree.depth:
+        if agent_id not in shown:
+            parent = tree.parent(agent_id)
+            hidden[agent_id] = hidden.get(parent, parent) if parent else None
+    return hidden
+
+
+def _by_fold(hidden: dict[str, str | None]) -> dict[str | None, list[str]]:
+    folds: dict[str | None, list[str]] = {}
+    for agent_id, ancestor in hidden.items():
+        folds.setdefault(ancestor, []).append(agent_id)
+    return folds

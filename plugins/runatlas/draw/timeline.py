@@ -1,0 +1,154 @@
+"""The tree and the timeline as one picture: an indented row for each agent, with a bar on a shared clock.
+
+A page lays the rows out in HTML, so that they fit any width. `as_picture` draws the same rows as one SVG.
+"""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+from typing import NamedTuple
+
+from runatlas.analysis.clock import Clock, Interval
+from runatlas.analysis.layers import TOPOLOGY_WORDS, last_ms
+from runatlas.analysis.run import RunReport, duration_ms
+from runatlas.analysis.session import SessionReport
+from runatlas.analysis.wording import duration, plural
+from runatlas.draw.graph import state_key
+from runatlas.draw.picture import Key, Picture
+from runatlas.draw.session_graph import picture_label
+from runatlas.draw.symbols import STATES
+from runatlas.draw.text import fit
+from runatlas.model import Agent
+
+MOST_INDENTS = 8
+_UNITS = 1000
+_NARROWEST = 3
+_ROW, _NAMES, _BARS, _FIGURES = 24, 280, 560, 200
+
+_WORKING = Key('<path class="ra-work ra-plain" d="M0 1h22v10H0z"/>', 22, "working")
+_WAITING = Key('<path class="ra-wait ra-plain" d="M0 6h22"/>', 22, "waiting")
+_PERSON = Key('<path class="ra-person" d="M0 6h22"/>', 22, "waiting for a person")
+_CRITICAL = Key('<path class="ra-critical" d="M0 5h22v3H0z"/>', 22, "critical path")
+
+
+class Row(NamedTuple):
+    name: str
+    agent_id: str | None = None
+    """None for a heading."""
+    depth: int = 0
+    state: str = "plain"
+    bar: str = ""
+    """SVG, 1000 wide and 24 high, to be stretched."""
+    lasted: str = ""
+    cost: str = ""
+
+
+class Timeline(NamedTuple):
+    title: str
+    label: str
+    rows: list[Row]
+    ticks: list[str]
+    """Evenly spaced, from the left edge to the right."""
+    cuts: list[tuple[float, float]]
+    """In percent."""
+    legend: tuple[Key, ...]
+
+    @property
+    def cuts_as_gradient(self) -> str:
+        stops = (f"#0000 0 {start:.2f}%,var(--ra-line) 0 {end:.2f}%" for start, end in self.cuts)
+        return f"linear-gradient(90deg,{','.join(stops)},#0000 0)" if self.cuts else "none"
+
+    def as_picture(self) -> Picture:
+        height = _ROW * (len(self.rows) + 1)
+        parts = [
+            f'<rect class="ra-cut" x="{_x(start):.1f}" y="18" width="{_x(end) - _x(start):.1f}" height="{height - 18}"/>'
+            for start, end in self.cuts
+        ]
+        for index, tick in enumerate(self.ticks):
+            x, anchor = _x(25 * index), "start" if index == 0 else "end" if index == 4 else "middle"
+            parts.append(f'<text class="ra-sub" x="{x:.0f}" y="12" text-anchor="{anchor}">{tick}</text>')
+        parts += (_svg_row(row, _ROW * number) for number, row in enumerate(self.rows, 1))
+        return Picture(self.title, self.label, "".join(parts), _NAMES + _BARS + _FIGURES, height, self.legend)
+
+
+def session_timeline(report: SessionReport) -> Timeline:
+    clock = Clock.cutting(report.work, 0, report.trace.end_ms)
+    critical: dict[str, list[Interval]] = {}
+    for section in report.path if report.tree.tasks else ():
+        if section.kind == "work":
+            critical.setdefault(section.agent_id, []).append((section.start_ms, section.end_ms))
+    rows = [_row(report, a, report.tree.depth[a.id], clock, critical.get(a.id, [])) for a in report.tree.ordered]
+    label = "times observed" + (" · critical path inferred" if critical else "") + " · costs estimated, with subtree"
+    return _timeline(f"Timeline: {report.title}", picture_label(report.trace.sample, label), rows, clock, report.work)
+
+
+def run_timeline(report: SessionReport, run: RunReport) -> Timeline:
+    start_ms = run.start_ms or 0
+    busy = [work for agent in run.agents if agent.id in report.activities for work in report.activities[agent.id].work]
+    clock = Clock.cutting(busy, start_ms, start_ms + (run.wall_ms or 0))
+    critical = {agent.id: [(agent.start_ms or 0, last_ms(agent))] for agent in run.critical_path}
+    rows = []
+    for layer in run.layers:
+        rows.append(Row(f"{layer.name} · {plural(len(layer.agents), 'agent')}"))
+        rows += (_row(report, agent, 0, clock, critical.get(agent.id, [])) for agent in layer.agents)
+    label = f"{TOPOLOGY_WORDS[run.topology]} · times observed · critical path inferred · costs estimated"
+    return _timeline(f"Timeline: {run.name}", picture_label(report.trace.sample, label), rows, clock, busy)
+
+
+def _timeline(title: str, label: str, rows: list[Row], clock: Clock, busy: Sequence[Interval]) -> Timeline:
+    bars, states = "".join(row.bar for row in rows), {row.state for row in rows}
+    marks = (("ra-work", _WORKING), ("ra-wait", _WAITING), ("ra-person", _PERSON), ("ra-critical", _CRITICAL))
+    legend = [*(state_key(state) for state in STATES if state in states), *(key for name, key in marks if name in bars)]
+    if clock.cuts:
+        words = f"{plural(len(clock.cuts), 'idle gap')} cut ({duration(sum(end - start for start, end in clock.cuts))})"
+        legend.append(Key('<path class="ra-cut" d="M0 0h14v12H0z"/>', 14, words))
+    ticks = ["0", *(duration(clock.moment(at) - clock.start_ms) for at in (25, 50, 75, 100))] if busy else []
+    cuts = [(clock.percent(start), clock.percent(end)) for start, end in clock.cuts]
+    return Timeline(title, label, rows, ticks if clock.end_ms - clock.start_ms > 1 else [], cuts, tuple(legend))
+
+
+def _row(report: SessionReport, agent: Agent, depth: int, clock: Clock, critical: list[Interval]) -> Row:
+    bar = ""
+    if activity := report.activities.get(agent.id):
+        for kind in ("wait", "person"):
+            pieces = _placed(clock, ((wait.start_ms, wait.end_ms) for wait in activity.waits if wait.kind == kind))
+            bar += _path(f"ra-{kind}", "".join(f"M{x} 11h{width}" for x, width in pieces if width > _NARROWEST))
+        bar += _path("ra-work", "".join(f"M{x} 5h{w}v12h-{w}z" for x, w in _placed(clock, activity.work)))
+        bar += _path("ra-critical", "".join(f"M{x} 19h{w}v3h-{w}z" for x, w in _placed(clock, critical)))
+    state = "advisor" if agent.kind == "advisor" else report.statuses[agent.id]
+    lasted = activity.work_ms if activity and agent.kind == "advisor" else duration_ms(agent)
+    return Row(
+        report.names[agent.id], agent.id, depth, state, bar, duration(lasted), report.costs.subtree[agent.id].cost
+    )
+
+
+def _placed(clock: Clock, intervals: Iterable[Interval]) -> list[tuple[int, int]]:
+    """Left and width of each. Those that touch are joined, so a bar's size does not grow with its session's."""
+    pieces: list[tuple[int, int]] = []
+    for start_ms, end_ms in intervals:
+        left = min(round(clock.percent(start_ms) * _UNITS / 100), _UNITS - _NARROWEST)
+        right = max(round(clock.percent(end_ms) * _UNITS / 100), left + _NARROWEST)
+        if pieces and left <= sum(pieces[-1]):
+            left = pieces.pop()[0]
+        pieces.append((left, right - left))
+    return pieces
+
+
+def _path(kind: str, commands: str) -> str:
+    return f'<path class="{kind}" d="{commands}"/>' if commands else ""
+
+
+def _x(percent: float) -> float:
+    return _NAMES + _BARS * percent / 100
+
+
+def _svg_row(row: Row, top: int) -> str:
+    indent = 12 * min(row.depth, MOST_INDENTS)
+    glyph = f'<tspan class="ra-glyph">{STATES[row.state].glyph}</tspan> ' if row.state in STATES else ""
+    deep = f"[{row.depth}] " if row.depth > MOST_INDENTS else ""
+    name = escape(fit(deep + row.name, _NAMES - indent - 26))
+    return (
+        f'<g class="ra-{row.state}" transform="translate(0 {top})"><text x="{indent}" y="15">{glyph}{name}</text>'
+        f'<g class="ra-bar" transform="matrix({_BARS / _UNITS} 0 0 1 {_NAMES} 0)">{row.bar}</g>'
+        f'<text class="ra-sub" x="{_NAMES + _BARS + 86}" y="15" text-anchor="end">{row.lasted}</text>'
+        f'<text class="ra-sub" x="{_NAMES + _BARS + _FIGURES}" y="15" text-anchor="end">{escape(row.cost)}</text></g>'
+    )

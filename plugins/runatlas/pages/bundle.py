@@ -1,0 +1,23 @@
+"""The stylesheet and scripts that pages load."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from runatlas.draw.picture import STYLE_FILE
+from runatlas.pages.page import Download
+
+_FOLDER = Path(__file__).with_name("assets")
+
+
+def stylesheet() -> str:
+    return "\n".join(file.read_text("utf-8") for file in (STYLE_FILE, *sorted(_FOLDER.glob("*.css"))))
+
+
+def script(name: str) -> str:
+    return (_FOLDER / f"{name}.js").read_text("utf-8")
+
+
+def asset_files() -> Iterator[Download]:
+    yield Download("assets/atlas.css", stylesheet().encode())
+    for file in sorted(_FOLDER.glob("*.js")):
+        yield Download(f"assets/{file.name}", file.read_bytes())

@@ -1,0 +1,180 @@
+"""What the panel of the selected agent says."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from runatlas.analysis.run import duration_ms
+from runatlas.analysis.session import SessionReport
+from runatlas.analysis.status import Label, Status, label_of, recorded
+from runatlas.analysis.wording import dollars, duration, plural, shorten
+from runatlas.draw.symbols import STATES
+from runatlas.model import Agent, Edge, Span
+
+_MOST_OTHERS = 6
+_MOST_TOOLS = 8
+_MOST_CALL_LINES = 200
+_NO_ANSWER = {
+    "running": "It has not answered yet.",
+    "stopped": "It was stopped before it answered.",
+    "no_result": "It started, and its run has no result from it.",
+    "unknown": "No outcome is on record.",
+}
+
+
+class Other(NamedTuple):
+    name: str
+    href: str | None = None
+
+
+class Fact(NamedTuple):
+    name: str
+    value: str = ""
+    label: Label | None = None
+    others: Sequence[Other] = ()
+
+
+class Card(NamedTuple):
+    agent: Agent
+    name: str
+    status: Status
+    status_label: Label
+    join: Label | None
+    lineage: list[Other]
+    facts: list[Fact]
+    no_answer: str | None
+    calls_title: str
+    calls: list[str]
+    words: str
+    """One line for a discussion."""
+
+
+class Cards:
+    def __init__(self, report: SessionReport, agents: Sequence[Agent], session_page: str | None = "") -> None:
+        """An agent that is not among `agents` is linked on `session_page`, if there is one."""
+        self._report, self._agents, self._session_page = report, agents, session_page
+        self._here = {agent.id for agent in agents}
+        self._calls: dict[str, list[Span]] = defaultdict(list)
+        self._edges: dict[str, list[Edge]] = defaultdict(list)
+        for span in report.trace.spans:
+            self._calls[span.other_id or "" if span.kind == "advisor" else span.agent_id].append(span)
+        for edge in report.trace.edges:
+            for end in {edge.sender, edge.receiver}:
+                self._edges[end].append(edge)
+
+    def all(self) -> list[Card]:
+        return [self._card(agent) for agent in self._agents]
+
+    def _card(self, agent: Agent) -> Card:
+        report = self._report
+        status, spawn = report.statuses[agent.id], report.tree.spawns.get(agent.id)
+        join = label_of(spawn.source, report.trace.sample) if spawn else None
+        above = [self._other(agent_id) for agent_id in report.tree.lineage(agent.id)[:-1]]
+        lines = list(self._lines(agent)) if report.trace.level == "full" else []
+        return Card(
+            agent,
+            report.names[agent.id],
+            status,
+            report.status_label(agent.id),
+            join,
+            above if len(above) <= 4 else [above[0], Other(f"{len(above) - 3} more"), *above[-2:]],
+            [*self._identity(agent, join), *self._spending(agent), *self._doings(agent), *self._relations(agent)],
+            _NO_ANSWER.get(status) if agent.kind == "task" and not agent.result else None,
+            f"The first {_MOST_CALL_LINES} of {len(lines):,} calls"
+            if len(lines) > _MOST_CALL_LINES
+            else "Calls and messages",
+            lines[:_MOST_CALL_LINES],
+            agent_words(report, agent),
+        )
+
+    def _other(self, agent_id: str) -> Other:
+        page = "" if agent_id in self._here else self._session_page
+        return Other(shorten(self._report.names[agent_id], 40), None if page is None else f"{page}#agent-{agent_id}")
+
+    def _others(self, ids: Sequence[str]) -> list[Other]:
+        ids = [agent_id for agent_id in dict.fromkeys(ids) if agent_id in self._report.names]
+        more = [Other(f"and {len(ids) - _MOST_OTHERS} more")] if len(ids) > _MOST_OTHERS else []
+        return [*map(self._other, ids[:_MOST_OTHERS]), *more]
+
+    def _identity(self, agent: Agent, join: Label | None) -> Iterator[Fact]:
+        report = self._report
+        if parent := report.tree.parent(agent.id):
+            yield Fact("Spawned by", label=join, others=[self._other(parent)])
+        elif agent.kind == "task":
+            yield Fact("Spawned by", "nobody on record: an orphan", Label("unknown"))
+        if agent.advises in report.names:
+            yield Fact("Advises", others=[self._other(agent.advises or "")])
+        if kind := " · ".join(filter(None, (agent.agent_type, agent.name if agent.label else None))):
+            yield Fact("Type", kind)
+        if agent.model:
+            yield Fact("Model", agent.model)
+        if (activity := report.activities.get(agent.id)) and (lasted := duration_ms(agent)) is not None:
+            working = f", {duration(activity.work_ms)} working" if activity.work_ms < lasted * 0.98 else ""
+            start = f", from {duration(agent.start_ms)}" if agent.start_ms else ""
+            yield Fact("Time", f"{duration(lasted)}{working}{start}", Label(recorded(report.trace.sample)))
+
+    def _spending(self, agent: Agent) -> Iterator[Fact]:
+        costs = self._report.costs
+        own = costs.own[agent.id]
+        if own.is_unknown:
+            yield Fact("Cost", "its transcript is absent", Label("unknown"))
+        else:
+            yield Fact("Cost", f"{own.cost} · {own.token_words}", Label("estimated" if own.has_price else "unknown"))
+        if agent.id in self._report.tree.children:
+            yield Fact("With subtree", costs.subtree[agent.id].cost)
+        if saved := costs.savings_usd.get(agent.id):
+            yield Fact("Saved", f"{dollars(saved)} against its parent's model", Label("estimated"))
+
+    def _doings(self, agent: Agent) -> Iterator[Fact]:
+        calls = self._calls[agent.id]
+        if agent.kind == "advisor":
+            yield Fact("Reviews", str(len(calls)))
+        elif calls:
+            yield Fact("Tools", _tally(Counter(call.tool or "unknown" for call in calls)))
+        if failed := Counter(call.tool or "unknown" for call in calls if call.failed):
+            yield Fact("Errors", _tally(failed))
+
+    def _relations(self, agent: Agent) -> Iterator[Fact]:
+        if children := self._report.tree.children.get(agent.id):
+            yield Fact("Spawned", others=self._others(children))
+        edges = self._edges[agent.id]
+        if (returns := sum(edge.kind == "result" and edge.sender == agent.id for edge in edges)) > 1:
+            yield Fact("Returned", plural(returns, "time"))
+        for name, kind, outgoing in (
+            ("Wrote to", "message", True),
+            ("Heard from", "message", False),
+            ("Fed by", "feed", False),
+            ("Fed", "feed", True),
+        ):
+            found = [edge for edge in edges if edge.kind == kind and (edge.sender == agent.id) == outgoing]
+            if found:
+                others = self._others([edge.receiver if outgoing else edge.sender for edge in found])
+                yield Fact(name, label=label_of(found[0].source, self._report.trace.sample), others=others)
+
+    def _lines(self, agent: Agent) -> Iterator[str]:
+        names = self._report.names
+        events = [
+            (c.start_ms, f"{c.tool or 'review'}{' (failed)' if c.failed else ''}", c.text)
+            for c in self._calls[agent.id]
+        ]
+        events += [
+            (edge.t_ms or 0, f"{names.get(edge.sender)} → {names.get(edge.receiver)}", edge.text)
+            for edge in self._edges[agent.id]
+            if edge.kind == "message"
+        ]
+        for t_ms, what, text in sorted(events, key=lambda event: event[0]):
+            yield f"{duration(t_ms)}  {what}  {shorten(text or '', 300)}".rstrip()
+
+
+def agent_words(report: SessionReport, agent: Agent) -> str:
+    facts = [STATES[report.statuses[agent.id]].words] if agent.kind != "advisor" else []
+    if (lasted := duration_ms(agent)) is not None:
+        facts.append(duration(lasted))
+    if (spend := report.costs.subtree[agent.id]).has_price:
+        facts.append(f"{spend.cost} estimated")
+    return f"{report.names[agent.id]} ({', '.join([*facts, *(['mock data'] if report.trace.sample else [])])})"
+
+
+def _tally(counts: Counter[str]) -> str:
+    rest = f", and {len(counts) - _MOST_TOOLS} more" if len(counts) > _MOST_TOOLS else ""
+    return ", ".join(f"{name} ×{count}" for name, count in counts.most_common(_MOST_TOOLS)) + rest

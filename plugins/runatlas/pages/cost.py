@@ -1,0 +1,124 @@
+"""The page of spend across sessions, and its CSV."""
+
+import csv
+import io
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from runatlas.analysis.prices import table_version
+from runatlas.analysis.spend import Spend, total
+from runatlas.analysis.summary import CostRow, SessionSummary
+from runatlas.analysis.wording import plural
+from runatlas.draw.picture import Picture
+from runatlas.draw.sankey import Stop, draw_sankey
+from runatlas.draw.session_graph import picture_label
+from runatlas.pages.page import Download, Links, Page
+from runatlas.pages.render import render
+
+_MOST_LINES = 31
+_MOST_STOPS = 9
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class Line(NamedTuple):
+    name: str
+    href: str | None
+    spend: Spend
+
+
+def cost_outputs(summaries: Sequence[SessionSummary], site_links: Links) -> Iterator[Page | Download]:
+    links = site_links.at("cost/")
+    spend, sample = total(summary.spend for summary in summaries), any(summary.sample for summary in summaries)
+
+    def session_stop(session: SessionSummary, _: CostRow) -> Stop:
+        return Stop(session.title, links.session(session.id)) if session.agents else Stop("Warm-ups without a session")
+
+    by_model = _lines(summaries, lambda _, row: Stop(row.model))
+    repricings = [repricing for summary in summaries for repricing in summary.repricings]
+    html = render(
+        "cost.html",
+        links=links,
+        spend=spend,
+        sample=sample,
+        by_day=sorted(_lines(summaries, lambda _, row: Stop(row.day)), key=lambda line: line.name, reverse=True),
+        by_model=by_model,
+        by_type=_lines(summaries, lambda _, row: Stop(row.agent_type)),
+        by_branch=_lines(
+            summaries, lambda s, _: Stop(" · ".join(filter(None, (s.repo, s.branch or "no branch shown"))))
+        ),
+        by_session=_lines(summaries, session_stop),
+        unpriced=[line for line in by_model if line.spend.unpriced_tokens],
+        reporting=[summary for summary in reversed(summaries) if summary.reported_usd is not None and summary.agents],
+        savings=[summary.savings_usd for summary in summaries if summary.savings_usd is not None],
+        compactions=len(repricings),
+        rebuilds=[repricing.rebuild_usd for repricing in repricings if repricing.rebuild_usd is not None],
+        flow=_flow(summaries, session_stop, spend, sample) if spend.usd else None,
+        price_table=table_version(),
+        MOST_LINES=_MOST_LINES,
+    )
+    yield Page("cost/", "Cost", str(html), f"{spend.cost} estimated, for {spend.token_words}")
+    yield Download("cost/cost.csv", _csv(summaries))
+
+
+def _lines(summaries: Sequence[SessionSummary], key: Callable[[SessionSummary, CostRow], Stop]) -> list[Line]:
+    """Dearest first."""
+    sums: dict[Stop, Spend] = defaultdict(Spend)
+    for summary in summaries:
+        for row in summary.cost_rows:
+            sums[key(summary, row)].add(row.spend)
+    return sorted((Line(*stop, spend) for stop, spend in sums.items()), key=lambda line: -line.spend.usd)
+
+
+def _flow(
+    summaries: Sequence[SessionSummary],
+    session_stop: Callable[[SessionSummary, CostRow], Stop],
+    spend: Spend,
+    sample: bool,
+) -> Picture:
+    def paths() -> Iterator[tuple[tuple[Stop, ...], float]]:
+        rows = ((summary, row) for summary in summaries for row in summary.cost_rows if row.spend.usd)
+        return (((session_stop(s, row), Stop(row.agent_type), Stop(row.model)), row.spend.usd) for s, row in rows)
+
+    columns: list[dict[Stop, float]] = [defaultdict(float) for _ in range(3)]
+    for stops, usd in paths():
+        for column, stop in zip(columns, stops, strict=True):
+            column[stop] += usd
+    kept = [{stop for stop, _ in Counter(column).most_common(_MOST_STOPS)} for column in columns]
+    nouns = ("other session", "other type", "other model")
+    rest = [Stop(plural(len(column) - _MOST_STOPS, noun)) for column, noun in zip(columns, nouns, strict=True)]
+    flows: dict[tuple[Stop, ...], float] = defaultdict(float)
+    for stops, usd in paths():
+        flows[tuple(stop if stop in kept[index] else rest[index] for index, stop in enumerate(stops))] += usd
+    label = picture_label(
+        sample, "estimated from list prices" + ("; the amounts are lower bounds" if spend.is_lower_bound else "")
+    )
+    return draw_sankey(flows, ("Sessions", "Agent types", "Models"), "Flow of spend", label)
+
+
+def _csv(summaries: Sequence[SessionSummary]) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    names = ("day", "session_id", "title", "repo", "branch", "host", "agent_type", "model")
+    counts = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "unpriced_tokens")
+    writer.writerow((*names, *counts, "cost_usd", "at_least", "provenance"))
+    for s in summaries:
+        for row in s.cost_rows:
+            spend = row.spend
+            words = (row.day, s.id, s.title, s.repo, s.branch, s.host, row.agent_type, row.model)
+            tokens = (spend.input, spend.output, spend.cache_read, spend.cache_write, spend.unpriced_tokens)
+            writer.writerow(
+                (
+                    *map(_as_text, words),
+                    *(("",) * len(tokens) if spend.is_unknown else tokens),
+                    f"{spend.usd:.6f}" if spend.has_price else "",
+                    str(spend.is_lower_bound).lower(),
+                    "mock" if s.sample else "estimated" if spend.has_price else "unknown",
+                )
+            )
+    return text.getvalue().encode()
+
+
+def _as_text(cell: str | None) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{cell}" if cell and cell.startswith(_FORMULA_STARTS) else cell or ""

@@ -1,0 +1,171 @@
+"""What one picture of the DAG holds: sessions opened up into their agents, or folds that stand for sessions."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from runatlas.analysis.session import short_id
+from runatlas.analysis.spend import total
+from runatlas.analysis.summary import AgentSummary, SessionSummary
+from runatlas.analysis.wording import minute, plural
+from runatlas.draw.graph import Group, Link, Node
+from runatlas.draw.session_graph import picture_label, spawn_link, spend_words, status_words
+from runatlas.draw.symbols import provenance_words
+from runatlas.model import MAIN, Record, provenance_of
+from runatlas.pages.page import Links
+
+_FOLDS_IN_A_ROW = 4
+
+
+class Drawing(Record, frozen=True):
+    title: str
+    about: str
+    label: str
+    nodes: tuple[Node, ...]
+    links: tuple[Link, ...]
+    groups: tuple[Group, ...]
+    beside: tuple[tuple[str, str], ...] = ()
+
+
+class Slice(NamedTuple):
+    """A session with all its agents or, if they are too many for one picture, with some of them."""
+
+    session: SessionSummary
+    agents: Sequence[AgentSummary]
+
+
+class Fold(NamedTuple):
+    title: str
+    sessions: Sequence[SessionSummary]
+    href: str
+    group: str | None = None
+
+
+def lane_of(session: SessionSummary) -> str:
+    return " · ".join(filter(None, (session.repo, session.pull_request or session.branch, session.host)))
+
+
+def opened(title: str, slices: Sequence[Slice], known: Mapping[str, SessionSummary], links: Links) -> Drawing:
+    nodes: dict[str, Node] = {}
+    edges: list[Link] = []
+    groups: dict[str, Group] = {}
+    for session, agents in slices:
+        lane = lane_of(session)
+        home = groups.setdefault(lane, Group(lane, lane)).id
+        # An agent with no edge would not show whose it is.
+        if any(agent.parent is None and agent.id != MAIN for agent in agents):
+            home = groups.setdefault(session.id, Group(session.id, session.title, lane)).id
+        for agent in agents:
+            group = f"{session.id}/{agent.run_id}" if agent.run_id else home
+            groups.setdefault(group, Group(group, f"run {agent.run}", home))
+            nodes[f"{session.id}/{agent.id}"] = _agent_node(session, agent, group, links)
+        for agent in agents:
+            if agent.parent:
+                parent = f"{session.id}/{agent.parent}"
+                edges.append(spawn_link(parent, f"{session.id}/{agent.id}", agent.join))
+                if parent not in nodes:
+                    name = next(other.name for other in session.agents if other.id == agent.parent)
+                    href = links.session(session.id, agent.parent)
+                    nodes[parent] = Node(parent, name, (f"on another sheet of {session.title}",), href=href, group=home)
+    for session, agents in slices:
+        if session.forked_from and agents[0].id == MAIN:
+            origin = f"{session.forked_from}/{MAIN}"
+            nodes.setdefault(origin, _elsewhere(origin, session.forked_from, known, links))
+            edges.append(_fork_link(origin, f"{session.id}/{MAIN}", [session]))
+    about = (
+        "Every agent is a node, and links to its page. Sessions are grouped by repo, branch and host, in order of time."
+    )
+    label = _label((piece.session for piece in slices), "edges observed unless marked inferred · costs estimated")
+    return Drawing(title, about, label, tuple(nodes.values()), tuple(edges), tuple(groups.values()))
+
+
+def folded(title: str, about: str, folds: Sequence[Fold]) -> Drawing:
+    nodes = tuple(_fold_node(str(index), fold) for index, fold in enumerate(folds))
+    holder = {session.id: str(index) for index, fold in enumerate(folds) for session in fold.sessions}
+    forks: dict[tuple[str, str], list[SessionSummary]] = {}
+    for session in (session for fold in folds for session in fold.sessions):
+        if (origin := holder.get(session.forked_from or "")) and origin != holder[session.id]:
+            forks.setdefault((origin, holder[session.id]), []).append(session)
+    lanes: dict[str | None, list[str]] = {}
+    for node in nodes:
+        lanes.setdefault(node.group, []).append(node.id)
+    rows = (
+        ids[start : start + _FOLDS_IN_A_ROW] for ids in lanes.values() for start in range(0, len(ids), _FOLDS_IN_A_ROW)
+    )
+    return Drawing(
+        title,
+        about,
+        _label(
+            (s for fold in folds for s in fold.sessions),
+            "counts and forks observed unless marked inferred · costs estimated",
+        ),
+        nodes,
+        tuple(_fork_link(*ends, sessions) for ends, sessions in forks.items()),
+        tuple(Group(lane, lane) for lane in lanes if lane),
+        tuple(pair for row in rows for pair in pairwise(row)),
+    )
+
+
+def _label(sessions: Iterable[SessionSummary], words: str) -> str:
+    samples = {session.sample for session in sessions}
+    return f"partly MOCK DATA · {words}" if len(samples) > 1 else picture_label(True in samples, words)
+
+
+def _agent_node(session: SessionSummary, agent: AgentSummary, group: str, links: Links) -> Node:
+    facts = ["advisor" if agent.kind == "advisor" else status_words(agent.status, agent.status_is_inferred)]
+    if agent.id == MAIN:
+        facts.append(minute(session.start_epoch_ms))
+        facts += ["mock"] if session.sample else []
+    elif agent.parent is None and agent.kind == "task":
+        facts.append("orphan")
+    system = (
+        (f"and {plural(session.system_agents, 'system agent')}",) if agent.id == MAIN and session.system_agents else ()
+    )
+    return Node(
+        f"{session.id}/{agent.id}",
+        session.title if agent.id == MAIN else agent.name,
+        (" · ".join(facts), spend_words(agent.spend), *system),
+        "advisor" if agent.kind == "advisor" else agent.status,
+        links.session(session.id, agent.id),
+        group,
+        host=session.host,
+    )
+
+
+def _fold_node(node_id: str, fold: Fold) -> Node:
+    sessions = fold.sessions
+    statuses = Counter(agent.status for session in sessions for agent in session.agents)
+    size = (
+        plural(len(sessions), "session")
+        if len(sessions) > 1 or fold.title != sessions[0].title
+        else minute(sessions[0].start_epoch_ms)
+    )
+    lost = sum(session.lost for session in sessions)
+    notes = (
+        f"{size} · {plural(statuses.total(), 'agent')}",
+        total(session.spend for session in sessions).cost + (f" · {lost} never reported back" if lost else ""),
+    )
+    hosts = "\t".join(sorted({session.host for session in sessions}))
+    return Node(node_id, fold.title, notes, "fold", fold.href, fold.group, host=hosts, holds=tuple(sorted(statuses)))
+
+
+def _elsewhere(node_id: str, session_id: str, known: Mapping[str, SessionSummary], links: Links) -> Node:
+    if session := known.get(session_id):
+        return Node(
+            node_id,
+            session.title,
+            (f"{minute(session.start_epoch_ms)}, on another page",),
+            href=links.session(session_id),
+        )
+    return Node(node_id, f"Session {short_id(session_id)}", ("not in this site",))
+
+
+def _fork_link(origin: str, fork: str, sessions: Sequence[SessionSummary]) -> Link:
+    evidence = max(
+        (session.fork_source for session in sessions), key=lambda source: provenance_of(source) != "observed"
+    )
+    provenance = provenance_of(evidence)
+    words = [f"{len(sessions)} forks"] if len(sessions) > 1 else []
+    words += [provenance_words(provenance, evidence)] if provenance != "observed" else []
+    return Link(origin, fork, "fork", provenance, ", ".join(words))

@@ -1,0 +1,105 @@
+"""The workflow inspector: a run's page in the site, the same views as one file, and its figures as JSON."""
+
+from typing import Any
+
+from runatlas.analysis.findings import run_findings, without_result
+from runatlas.analysis.layers import TOPOLOGY_PROVENANCE, TOPOLOGY_WORDS
+from runatlas.analysis.run import RunReport, duration_ms
+from runatlas.analysis.session import SessionReport
+from runatlas.analysis.spend import total
+from runatlas.analysis.status import recorded
+from runatlas.analysis.wording import duration, plural
+from runatlas.draw.run_views import draw_comparison, draw_map, map_links
+from runatlas.draw.session_graph import picture_label
+from runatlas.draw.timeline import run_timeline
+from runatlas.model import Agent
+from runatlas.pages.bundle import script, stylesheet
+from runatlas.pages.cards import Cards
+from runatlas.pages.page import Links, Page
+from runatlas.pages.render import render
+
+
+def run_page(report: SessionReport, run: RunReport, site_links: Links) -> Page:
+    path = f"sessions/{report.trace.id}/runs/{run.run.id}/"
+    links, lost = site_links.at(path), without_result(report, run)
+    summary = f"{plural(len(run.agents), 'agent')}, {duration(run.wall_ms)}"
+    summary += f", {len(lost)} of {len(run.agents)} never reported back" if lost else ""
+    summary += " (mock data)" if report.trace.sample else ""
+    values = _views(report, run, links.session(report.trace.id))
+    return Page(path, f"Run {run.name}", str(render("run.html", links=links, summary=summary, **values)), summary)
+
+
+def inspector_html(report: SessionReport, run: RunReport, title: str | None, lede: str | None) -> str:
+    return render(
+        "inspect.html",
+        title=title or run.name,
+        lede=lede or run.run.summary,
+        stylesheet=stylesheet(),
+        scripts=[script("picture"), script("selection")],
+        **_views(report, run, None),
+    )
+
+
+def inspector_json(report: SessionReport, run: RunReport) -> dict[str, Any]:
+    """Times are seconds from the run's start. What the run did not record is null."""
+    sample = report.trace.sample
+
+    def node(agent: Agent, layer: int) -> dict[str, Any]:
+        status = report.statuses[agent.id]
+        return {
+            "id": agent.id,
+            "label": agent.label or agent.name,
+            "start": _seconds(agent.start_ms, run.start_ms),
+            "end": _seconds(agent.end_ms, run.start_ms),
+            "dur": _seconds(duration_ms(agent)),
+            "layer": layer,
+            "model": agent.model,
+            "status": "failed" if status == "no_result" else status,
+            "no_result": status not in ("done", "running"),
+            "provenance": report.status_label(agent.id).provenance,
+            **({"question": agent.prompt, "output": agent.result} if report.trace.level == "full" else {}),
+        }
+
+    return {
+        "nodes": [node(agent, number) for number, layer in enumerate(run.layers, 1) for agent in layer.agents],
+        "edges": [
+            {"from": link.tail, "to": link.head, "provenance": "mock" if sample else link.provenance}
+            for link in map_links(report, run)
+        ],
+        "domains": [layer.name for layer in run.layers if layer.is_named],
+        "meta": {
+            "topology": run.topology,
+            "provenance": recorded(sample),
+            "started": len(run.agents),
+            "no_result": len(without_result(report, run)),
+            "sum_s": _seconds(run.sum_ms),
+            "wall_s": _seconds(run.wall_ms),
+            "speedup": run.speedup and round(run.speedup, 2),
+            "critical_path": [agent.id for agent in run.critical_path],
+        },
+    }
+
+
+def _seconds(t_ms: int | None, since_ms: int | None = None) -> float | None:
+    return None if t_ms is None else (t_ms - (since_ms or 0)) / 1000
+
+
+def _views(report: SessionReport, run: RunReport, session_page: str | None) -> dict[str, Any]:
+    sample, topology = report.trace.sample, TOPOLOGY_WORDS[run.topology]
+    return {
+        "report": report,
+        "run": run,
+        "recorded": recorded(sample),
+        "topology": topology,
+        "topology_provenance": "mock" if sample else TOPOLOGY_PROVENANCE[run.topology],
+        "lost": without_result(report, run),
+        "running": sum(report.statuses[agent.id] == "running" for agent in run.agents),
+        "spend": total(report.costs.own[agent.id] for agent in run.agents),
+        "findings": run_findings(report, run),
+        "chain_label": picture_label(sample, f"{topology} · times observed, on one scale · critical path inferred"),
+        "comparison": draw_comparison(report, run),
+        "timeline": run_timeline(report, run),
+        "map": draw_map(report, run),
+        "cards": Cards(report, run.agents, session_page).all(),
+        "copyable": session_page is not None,
+    }

@@ -1,0 +1,125 @@
+"""The MkDocs plugin. It only wires:
+
+on_startup       notes the command, and keeps the plugin alive between rebuilds
+on_config        checks the settings, and adds the `runatlas` fence
+on_files         updates the store, and adds the front pages and the shells
+on_page_content  resolves `session:` links and fences
+on_page_context  puts in what the search must not see: pictures, and the mark where a body goes
+on_post_build    writes every page into its shell, and adds the sessions to the search
+on_serve         follows the transcripts
+"""
+
+import functools
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.exceptions import PluginError
+from mkdocs.livereload import LiveReloadServer
+from mkdocs.plugins import BasePlugin, CombinedEvent, event_priority
+from mkdocs.structure.files import Files
+from mkdocs.structure.pages import Page
+from mkdocs.utils.templates import TemplateContext
+
+from runatlas.atlas.site import Site
+from runatlas.errors import RunatlasError
+from runatlas.plugin import publishing
+from runatlas.plugin.following import Follower
+from runatlas.plugin.shells import Shells
+from runatlas.plugin.weaving import Weaver, add_fence
+from runatlas.plugin.writing import Writer
+from runatlas.settings import Settings
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _one_clear_line(hook: Callable[P, R]) -> Callable[P, R]:
+    @functools.wraps(hook)
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return hook(*args, **kwargs)
+        except (RunatlasError, OSError) as error:
+            raise PluginError(f"runatlas: {error}") from error
+
+    return guarded
+
+
+class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
+    def __init__(self) -> None:
+        self._command = "build"
+        self._follower = Follower()
+        self._site: Site | None = None
+
+    def load_config(self, options: dict[str, Any], config_file_path: str | None = None) -> Any:
+        # `runatlas.settings` checks them, so that the commands can too without loading MkDocs.
+        self.config = options
+        return [], []
+
+    def on_startup(self, *, command: str, dirty: bool) -> None:
+        self._command = command
+
+    def on_shutdown(self) -> None:
+        self._follower.stop()
+
+    @_one_clear_line
+    def on_config(self, config: MkDocsConfig) -> None:
+        self._started_s = time.time()
+        self._site = None
+        self._settings: Settings = publishing.settings_for(self._command, self.config, config)
+        add_fence(config)
+
+    @_one_clear_line
+    def on_files(self, files: Files, /, *, config: MkDocsConfig) -> None:
+        settings = self._settings
+        publishing.withhold_sources(files, settings)
+        if not settings.options.enabled:
+            self._weaver = Weaver(None, settings.prefix)
+            return
+        if self._command == "serve":
+            self._follower.note_sources(settings)
+        level = publishing.level_for(self._command, settings, config)
+        self._site = Site(settings, level, config.use_directory_urls)
+        self._shells = Shells(self._site, files, config)
+        self._weaver = Weaver(self._site, settings.prefix)
+
+    @_one_clear_line
+    def on_page_content(self, html: str, /, *, page: Page, config: MkDocsConfig, files: Files) -> str:
+        if self._site:
+            self._shells.prepare(page)
+        return self._weaver.resolve(html, page)
+
+    @event_priority(-80)
+    def on_page_context(self, context: TemplateContext, /, *, page: Page, config: MkDocsConfig, nav: Any) -> None:
+        page.content = self._weaver.embed(page.content or "")
+        if self._site:
+            self._shells.mark(page)
+
+    def on_post_template(self, output_content: str, /, *, template_name: str, config: MkDocsConfig) -> str:
+        if self._site and template_name == "404.html":
+            return publishing.with_help_for_missing_sessions(output_content, self._settings)
+        return output_content
+
+    @event_priority(50)
+    @_one_clear_line
+    def _write_pages(self, *, config: MkDocsConfig) -> None:
+        if self._site:
+            self._writer = Writer(self._site, self._shells, Path(config.site_dir))
+            self._writer.write_all()
+
+    # After the search plugin has written its index, and before Material's offline plugin reads it.
+    @event_priority(-50)
+    @_one_clear_line
+    def _finish(self, *, config: MkDocsConfig) -> None:
+        if self._site:
+            self._writer.extend_search()
+            publishing.announce(self._command, self._site, self._writer.bytes_written)
+            self._follower.note_build(self._site, time.time() - self._started_s)
+
+    on_post_build = CombinedEvent(_write_pages, _finish)
+
+    def on_serve(self, server: LiveReloadServer, /, *, config: MkDocsConfig, builder: Callable[..., Any]) -> None:
+        if self._site:
+            self._follower.start(server)

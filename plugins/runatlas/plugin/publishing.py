@@ -1,0 +1,103 @@
+"""What differs between `serve`, `build` and `gh-deploy`: the sources, the privacy level, and what is said aloud."""
+
+import dataclasses
+import ipaddress
+import logging
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.files import Files
+
+from runatlas.analysis.wording import plural
+from runatlas.atlas.sessions import Sessions
+from runatlas.atlas.site import Site
+from runatlas.config_file import read_config
+from runatlas.errors import RunatlasError
+from runatlas.model import Level
+from runatlas.pages.render import render
+from runatlas.settings import AUTO, Settings, read_settings
+from runatlas.store.database import deploy_store_of
+
+log = logging.getLogger("mkdocs.plugins.runatlas")
+
+# `runatlas build` and `serve` hand over their settings under this key, which no YAML file can spell.
+READY_MADE = object()
+
+PAGES_LIMIT_BYTES = 10**9
+_WARN_FROM_BYTES = PAGES_LIMIT_BYTES // 2
+_TRANSCRIPT_ENDINGS = (".jsonl", ".json", ".jsonl.gz", ".jsonl.record")
+
+
+def settings_for(command: str, options: dict[Any, Any], config: MkDocsConfig) -> Settings:
+    config_file = Path(config.config_file_path or "mkdocs.yml")
+    if (settings := options.get(READY_MADE)) is None:
+        site = {key: config[key] for key in ("site_name", "site_url", "repo_url", "docs_dir")}
+        if command == "serve":  # which has replaced the public address with its own
+            site["site_url"] = read_config(config_file).get("site_url") if config_file.is_file() else None
+        settings = read_settings(options, site, config_file)
+    assert isinstance(settings, Settings)
+    if settings.store.is_relative_to(config.site_dir):
+        raise RunatlasError(f"{settings.store}: the store may not lie in the site folder, which every build wipes.")
+    if command != "gh-deploy":
+        return settings
+    # In a store of its own, a deploy knows nothing that CI would not.
+    named = tuple(source for source in settings.sources if source.path != AUTO)
+    return dataclasses.replace(
+        settings, sources=named, store=deploy_store_of(settings.store), archive=settings.store, local=settings
+    )
+
+
+def level_for(command: str, settings: Settings, config: MkDocsConfig) -> Level:
+    is_private = command == "serve" and _is_loopback(config.dev_addr.host)
+    return settings.options.privacy_on_serve if is_private else settings.options.privacy
+
+
+def withhold_sources(files: Files, settings: Settings) -> None:
+    """MkDocs copies every file of the docs folder to the site, which would publish transcripts there ungated."""
+    folders = [Path(source.path) for source in settings.sources if source.path != AUTO]
+    folders = [
+        f
+        for f in (*folders, settings.project_dir)
+        if f.is_relative_to(settings.docs_dir) or settings.docs_dir.is_relative_to(f)
+    ]
+    for file in list(files) if folders else ():
+        if not file.abs_src_path or not (path := Path(file.abs_src_path)).is_relative_to(settings.docs_dir):
+            continue
+        for folder in folders:
+            holds_only_sources = folder != settings.docs_dir and folder.is_relative_to(settings.docs_dir)
+            if path.is_relative_to(folder) and (holds_only_sources or path.name.endswith(_TRANSCRIPT_ENDINGS)):
+                files.remove(file)
+                break
+
+
+def with_help_for_missing_sessions(html: str, settings: Settings) -> str:
+    folder = f"/{settings.prefix}sessions/"
+    sessions_url = urlsplit(settings.site_url or "").path.rstrip("/") + folder
+    return html.replace("</h1>", "</h1>" + str(render("not_found.html", folder=folder, sessions_url=sessions_url)), 1)
+
+
+def announce(command: str, site: Site, size_bytes: int) -> None:
+    sessions, level = site.sessions.with_pages, site.sessions.lens.level
+    line = (
+        f"runatlas: {'serving' if command == 'serve' else 'publishing'} {plural(len(sessions), 'session')} at {level}"
+    )
+    if (local := site.settings.local) and local.sources != site.settings.sources:
+        omitted = len(Sessions(local).with_pages.keys() - sessions.keys())
+        line += f"; left out {plural(omitted, 'local session')} that `runatlas export` has not written"
+    log.info(line)
+    if command == "serve":
+        return
+    if level == "full":
+        # A WARNING would fail `--strict` for a level that the user has chosen.
+        log.info("runatlas: WARNING: at full, the site holds prompts and answers, and scrubbing is best effort.")
+    if size_bytes > _WARN_FROM_BYTES:
+        log.warning("runatlas: the atlas takes %d MB; GitHub Pages allows 1,000. See `exclude`.", size_bytes // 10**6)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

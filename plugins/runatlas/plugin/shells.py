@@ -1,0 +1,116 @@
+"""The real MkDocs pages behind the atlas.
+
+MkDocs takes 2 ms for a page, and keeps each in memory. So only the front pages are real. All others are poured into
+a shell: a real, empty page for each depth of URL, which the theme and the other plugins have dressed as any other.
+"""
+
+import logging
+import re
+from pathlib import Path
+
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.files import File, Files, InclusionLevel
+from mkdocs.structure.pages import Page
+
+from runatlas.atlas.site import Site
+from runatlas.errors import RunatlasError
+
+log = logging.getLogger("mkdocs.plugins.runatlas")
+
+SHELL = "runatlas-shell"
+TITLE = "RUNATLAS-TITLE"
+# It is a heading so that the theme adds none of its own.
+_MARK = "<h1>RUNATLAS-BODY</h1>"
+BODY = re.compile(r"<h1[^>]*>\s*RUNATLAS-BODY\s*</h1>")
+
+_DEPTHS = (2, 3, 4)
+
+
+class Shells:
+    def __init__(self, site: Site, files: Files, config: MkDocsConfig) -> None:
+        self._site, self._prefix = site, site.settings.prefix
+        self._paths: dict[str, str] = {}
+        """The source of each real page, to its path below the prefix."""
+        self._hand_written: set[str] = set()
+        self._addresses: dict[str, tuple[str | None, str | None]] = {}
+        self.notes: dict[str, str] = {}
+        self.shell_paths = {depth: f"{SHELL}/" * depth for depth in _DEPTHS}
+        self._titles = site.front_pages | dict.fromkeys(self.shell_paths.values(), TITLE)
+        self._adopt_notes(files, config)
+        for path in self._titles:
+            if path not in self._paths.values():
+                file = File.generated(config, f"{self._prefix}{path}index.md", content="")
+                file.inclusion = InclusionLevel.NOT_IN_NAV
+                self._paths[file.src_uri] = path
+                files.append(file)
+        self.real_paths = frozenset(self._paths.values())
+        self._add_to_nav(files, config)
+
+    def prepare(self, page: Page) -> None:
+        if (path := self._paths.get(page.file.src_uri)) is None:
+            return
+        page.meta.setdefault("hide", ["navigation", "toc"])
+        if page.file.src_uri not in self._hand_written:
+            page.meta["title"] = self._titles[path]
+            page.edit_url = None
+        elif path not in self._titles and "title" not in page.meta:
+            sessions = self._site.sessions
+            page.meta["title"] = _as_plain_title(sessions.report(sessions.with_pages[path.split("/")[1]]).title)
+        if path in self.shell_paths.values():
+            # The sitemap is written between here and `mark`, and lists every page that has an address.
+            self._addresses[path] = page.canonical_url, page.abs_url
+            page.canonical_url = page.abs_url = None
+
+    def mark(self, page: Page) -> None:
+        if (path := self._paths.get(page.file.src_uri)) is None:
+            return
+        if page.file.src_uri in self._hand_written:
+            self.notes[path] = page.content or ""
+        if path in self._addresses:
+            page.canonical_url, page.abs_url = self._addresses[path]
+        page.content = _MARK
+
+    def read(self, site_dir: Path, path: str) -> tuple[str, str]:
+        """What the theme wrote before and after the place of the body."""
+        file = site_dir / self._prefix / path / "index.html"
+        parts = BODY.split(file.read_text("utf-8")) if file.is_file() else []
+        if len(parts) != 2:
+            raise RunatlasError(f"{file}: the theme or another plugin dropped this page's content. `--dirty` does too.")
+        return parts[0], parts[1]
+
+    def _adopt_notes(self, files: Files, config: MkDocsConfig) -> None:
+        """A hand-written page at the address of one of ours becomes the notes at its top."""
+        sessions = self._site.sessions.with_pages
+        for file in files.documentation_pages():
+            if not file.src_uri.startswith(self._prefix):
+                continue
+            name = file.src_uri.removeprefix(self._prefix).rpartition(".")[0]
+            path = re.sub(r"(^|/)(index|README)/$", r"\1", f"{name}/")
+            folder, _, session_id = path.rstrip("/").partition("/")
+            if (
+                path in self._titles or (folder == "sessions" and session_id in sessions)
+            ) and path not in self._paths.values():
+                file.dest_uri = f"{self._prefix}{path}index.html"
+                file.url = (self._prefix + path or "./") if config.use_directory_urls else file.dest_uri
+                file.abs_dest_path = str(Path(config.site_dir, file.dest_uri))
+                if path not in self._titles:
+                    file.inclusion = InclusionLevel.NOT_IN_NAV
+                self._paths[file.src_uri] = path
+                self._hand_written.add(file.src_uri)
+            elif folder == "sessions" and self._prefix and "/" not in session_id:
+                log.warning(
+                    "runatlas: %s: these are notes for session %s, which is not in this site", file.src_uri, session_id
+                )
+
+    def _add_to_nav(self, files: Files, config: MkDocsConfig) -> None:
+        """One entry at the end, unless the nav already leads here."""
+        source = next(source for source, path in self._paths.items() if path == "")
+        if config.nav is None:
+            files.src_uris[source].inclusion = InclusionLevel.INCLUDED
+        elif not any(repr(ours) in repr(config.nav) for ours in self._paths):
+            config.nav.append({self._titles[""]: source})
+
+
+def _as_plain_title(title: str) -> str:
+    """Themes write a page's title unescaped, and the search plugin indexes it as HTML."""
+    return re.sub(r"[<>&\"]", " ", title)

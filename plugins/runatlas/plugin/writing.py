@@ -1,0 +1,94 @@
+"""Writes the atlas into the built site."""
+
+import html
+import json
+import os
+import shutil
+from pathlib import Path
+
+from runatlas.atlas.site import SearchEntry, Site
+from runatlas.model import LEVELS
+from runatlas.pages.page import NOTES, Download, Page
+from runatlas.pages.render import render
+from runatlas.plugin.shells import SHELL, TITLE, Shells
+
+_HIDDEN_BELOW = {"labels": "titles, names and branches", "full": "prompts, answers, messages, todos and tool input"}
+
+
+class Writer:
+    def __init__(self, site: Site, shells: Shells, site_dir: Path) -> None:
+        self._site, self._shells, self._site_dir = site, shells, site_dir
+        self._prefix = site.settings.prefix
+        self._root = os.path.join(site_dir, self._prefix)
+        self._folders: set[str] = set()
+        self._entries: list[SearchEntry] = []
+        self._banner = _banner(site)
+        self.bytes_written = 0
+
+    def write_all(self) -> None:
+        frames = {depth: self._shells.read(self._site_dir, path) for depth, path in self._shells.shell_paths.items()}
+        shutil.rmtree(self._root + SHELL)
+        for output in self._site.outputs():
+            if isinstance(output, SearchEntry):
+                self._entries.append(output)
+            elif isinstance(output, Download):
+                self._write(output.path, output.data)
+            else:
+                self._write(f"{output.path}index.html", self._dressed(output, frames).encode())
+
+    def extend_search(self) -> None:
+        """One short entry for each session, since whole pages would make the index too large to load."""
+        index_file = self._site_dir / "search" / "search_index.json"
+        if not index_file.is_file():
+            return
+        index = json.loads(index_file.read_bytes())
+        index["docs"] = [doc for doc in index["docs"] if SHELL not in doc["location"]]
+        by_location = {doc["location"]: doc for doc in index["docs"]}
+        for entry in self._entries:
+            location = self._prefix + self._site.links.page(entry.path)
+            # The themes put search results into the page as HTML.
+            doc = {
+                "location": location,
+                "title": html.escape(entry.title, False),
+                "text": html.escape(entry.text, False),
+            }
+            if notes := by_location.get(location):
+                notes.update(title=doc["title"], text=f"{notes['text']} {doc['text']}")
+            else:
+                index["docs"].append(doc)
+        index.pop("index", None)  # a prebuilt one would not know these entries
+        index_file.write_text(json.dumps(index, separators=(",", ":")), "utf-8")
+
+    def _dressed(self, page: Page, frames: dict[int, tuple[str, str]]) -> str:
+        if page.path in self._shells.real_paths:
+            before, after = self._shells.read(self._site_dir, page.path)
+        else:
+            depth = page.path.count("/")
+            before, after = (
+                half.replace(self._shells.shell_paths[depth], page.path).replace(TITLE, html.escape(page.title))
+                for half in frames[depth]
+            )
+        site_url = self._site.settings.site_url
+        url = site_url and f"{site_url.rstrip('/')}/{self._prefix}{page.path}"
+        before = before.replace("</head>", f"{render('head.html', page=page, url=url)}</head>", 1)
+        body, notes = page.html, self._shells.notes.get(page.path, "")
+        if notes:
+            notes = f'<div class="ra-notes">{notes}</div>'
+        body = body.replace(NOTES, notes, 1) if NOTES in body else notes + body
+        return before + self._banner + body + after
+
+    def _write(self, path: str, data: bytes) -> None:
+        folder = os.path.dirname(self._root + path)
+        if folder not in self._folders:
+            os.makedirs(folder, exist_ok=True)
+            self._folders.add(folder)
+        with open(self._root + path, "wb") as file:
+            self.bytes_written += file.write(data)
+
+
+def _banner(site: Site) -> str:
+    level, published = site.sessions.lens.level, site.settings.options.privacy
+    hidden = [_HIDDEN_BELOW[above] for above in LEVELS[LEVELS.index(published) + 1 : LEVELS.index(level) + 1]]
+    return (
+        str(render("serve_banner.html", level=level, published=published, hidden="; ".join(hidden))) if hidden else ""
+    )
