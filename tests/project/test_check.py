@@ -96,6 +96,15 @@ def test_a_change_cannot_grant_itself_a_right_in_the_graph(team):
     assert "dev may use DeprecateAPI only where" in fault
 
 
+def test_swapping_the_folder_for_a_link_does_not_make_it_a_first_graph(base):
+    base.method("access.yml", 'developer: ["*"]')
+    base.invoke("developer", "ApproveArchitecture", "a")
+    base.folder.symlink_to(base.folder.rename(base.root / "elsewhere"))
+    assert (
+        "developer may not use" in base.json("check", "--base", "main", "--project-dir", "project-graph")["faults"][0]
+    )
+
+
 def test_a_change_cannot_accept_its_own_adr(base):
     base.write("docs/adr/0001-go.md", "# Go\n\nStatus: accepted\n\n## Decision\nGo.\n")
     base.invoke("architect", "CreateFeature", "f")

@@ -207,6 +207,14 @@ def test_as_of_shows_the_state_and_the_precedents_of_that_day(team, on_day):
     }
 
 
+def test_why_says_why_a_decision_was_turned_down(team):
+    team.decide("Run Redis", "Lookups are slow.")
+    team.invoke("architect", "AdvanceDecision", "Run Redis", "We must work offline.", to="rejected")
+    assert (
+        "      Why: Lookups are slow.\n      Then rejected: We must work offline.\n" in team.run("why", "redis").output
+    )
+
+
 def test_the_manifest_follows_the_method_and_the_graph(busy):
     busy.invoke("developer", "ProposeAPI", "API:find", description="Find pages", module="search")
     busy.link("manager", "Role:developer", "has_skill", "Skill:python")

@@ -9,8 +9,9 @@ from runatlas.project.method.load import PRESETS, parse_method
 
 TEAM = {file.name: file.read_text() for file in (PRESETS / "team").iterdir()}
 KEYWORDS = re.compile(
-    r"(?<!\$)\b(objects|links|from|to|type|required|(?<=required: )true|text|string|enum|values|cardinality|one-to-many|object|parameters"
-    r"|effects|create|transition|states|initial|transitions|roles|guard|allow|if)(?=[:,}\n])|^(rule|when|then|end)\b",
+    r"(?<!\$)\b(objects|links|from|to|type|required|(?<=required: )true|text|string|enum|values|cardinality"
+    r"|one-to-many|object|parameters|effects|create|transition|states|initial|transitions|roles|guard|allow|if)"
+    r"(?=[:,}\n])|^(rule|when|then|end)\b",
     re.MULTILINE,
 )
 

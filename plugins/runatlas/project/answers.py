@@ -7,12 +7,13 @@ from runatlas.project.adr import UNDATED
 from runatlas.project.graph import Graph, LinkStatus
 from runatlas.project.method.fields import clean_text
 from runatlas.project.method.parts import GONE
-from runatlas.project.record import Context, MoveRecord, Value, bare_name
+from runatlas.project.record import LINK, Context, MoveRecord, Value, bare_name
 from runatlas.project.similarity.measure import Measure
 from runatlas.project.similarity.search import Search
 from runatlas.project.state import Clash, Node
 
 HITS = 10
+_LATER_REASONS = 3
 
 
 # Plain Structs, so that JSON always has every key.
@@ -24,6 +25,8 @@ class Hit(Struct, frozen=True):
     description: str | None
     status: str
     why: str
+    later_reasons: tuple[str, ...]
+    """Such as why it was rejected: what keeps a settled matter from being argued again."""
     role: str | None
     at: str | None
     flags: tuple[str, ...]
@@ -73,12 +76,18 @@ def why(query: str, graph: Graph, measure: Measure) -> list[Hit]:
                     description=str(description) if description else None,
                     status=status(node, graph),
                     why=node.why,
+                    later_reasons=_later_reasons(node),
                     role=origin.role,
                     at=None if origin.at == UNDATED else origin.at,
                     flags=tuple(str(flag) for record in node.history for flag in record.flags),
                 )
             )
     return hits
+
+
+def _later_reasons(node: Node) -> tuple[str, ...]:
+    reasoned = [record for record in node.history if record.action != LINK and record.why]
+    return tuple(f"{record.effects.state or record.action}: {record.why}" for record in reasoned[1:][-_LATER_REASONS:])
 
 
 def show(written: str, graph: Graph) -> Report:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from runatlas.errors import RunatlasError
 from runatlas.project.adr import list_adrs, might_be_adr, parse_adr, read_adr
 from runatlas.project.folder import list_records, read_record
-from runatlas.project.gate.judge import judge
+from runatlas.project.gate.judge import judge, role_name
 from runatlas.project.git import Repo
 from runatlas.project.graph import Graph
 from runatlas.project.index import Index, open_index
@@ -135,7 +135,11 @@ def _adrs(docs_dir: Path, at_base: Mapping[str, bytes] | None, method: Method) -
 class _Replay:
     def __init__(self, index: Index, method: Method, added: list[MoveRecord]) -> None:
         self.index, self.method = index, method
-        self.linking = [record for record in added if record.effects.links]
+        self.imported = {record.id for record in added if record.evidence and record.effects.links}
+        self.linking: dict[str | None, set[str]] = {}
+        for record in added:
+            if record.effects.links:
+                self.linking.setdefault(role_name(record.role), set()).add(record.id)
         self.old_objects = {name for name in {record.object for record in added} if index.history(name)}
 
     def faults(self, record: MoveRecord, base: str) -> Iterator[str]:
@@ -153,10 +157,10 @@ class _Replay:
             for rule in sorted({flag.rule for flag in expected.flags} - {flag.rule for flag in record.flags}):
                 yield f'the rule "{rule}" at {base} flags {what}, and the record lacks that flag; make the move again.'
 
-    def _self_granted(self, record: MoveRecord) -> Iterator[str]:
+    def _self_granted(self, record: MoveRecord) -> set[str]:
         """Links that this change added under the same role, or as evidence, give no right over what was there."""
-        if self.method.grants and any(grant.condition for grant in self.method.grants) and not record.evidence:
-            for other in self.linking:
-                about_new_object = other.object == record.object and record.object not in self.old_objects
-                if (other.role == record.role or other.evidence) and not about_new_object:
-                    yield other.id
+        if any(grant.condition and grant.held_by(role_name(record.role)) for grant in self.method.grants or ()):
+            own = self.linking.get(role_name(record.role), set()) | self.imported
+            about_new_object = () if record.object in self.old_objects else self.index.history(record.object)
+            return own - {other.id for other in about_new_object}
+        return set()

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from runatlas.errors import RunatlasError
@@ -18,7 +18,7 @@ def list_records(folder: Path) -> dict[str, str]:
     waiting = ["records"] if (folder / "records").exists() else []
     while waiting:
         place = waiting.pop()
-        with os.scandir(folder / place) as entries:
+        with _listing(folder / place) as entries:
             for entry in entries:
                 if entry.name.startswith("."):
                     continue
@@ -27,6 +27,17 @@ def list_records(folder: Path) -> dict[str, str]:
                 else:
                     stamps[f"{place}/{entry.name}"] = _stamp(entry.stat(follow_symlinks=False))
     return stamps
+
+
+@contextmanager
+def _listing(folder: Path) -> Iterator[Iterator[os.DirEntry[str]]]:
+    """Through a handle where that can be done, which spares the system a walk down the path for each file."""
+    with ExitStack() as stack:
+        place: int | Path = folder
+        if os.scandir in os.supports_fd:
+            place = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+            stack.callback(os.close, place)
+        yield stack.enter_context(os.scandir(place))
 
 
 def _stamp(status: os.stat_result) -> str:

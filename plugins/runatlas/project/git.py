@@ -40,9 +40,15 @@ class Repo:
 
     def files_at(self, commit: str, folder: Path, wanted: Callable[[str], bool] = bool) -> dict[str, bytes]:
         """The content of the files below `folder` in a commit, by their paths below it."""
-        if not folder.resolve().is_relative_to(self.root):
-            return {}
-        prefix = "".join(f"{part}/" for part in folder.resolve().relative_to(self.root).parts)
+        # The path as given comes first: the folder may since have been swapped for a link to another.
+        for path in dict.fromkeys((Path(os.path.abspath(folder)), folder.resolve())):
+            if path.is_relative_to(self.root):
+                prefix = "".join(f"{part}/" for part in path.relative_to(self.root).parts)
+                if files := self._files_below(commit, prefix, wanted):
+                    return files
+        return {}
+
+    def _files_below(self, commit: str, prefix: str, wanted: Callable[[str], bool]) -> dict[str, bytes]:
         listing = self.run("--literal-pathspecs", "ls-tree", "-r", "-z", commit, "--", prefix or ".")
         blobs = {}
         for entry in filter(None, listing.split(b"\0")):

@@ -129,4 +129,4 @@ class Graph(Record, frozen=True, gc=True):
         if not stop.states:
             return True
         node = self.node(name)
-        return not node.expired(self.at_ms) and all(s in stop.states for s in node.claimed_states or [node.state])
+        return not node.expired(self.at_ms) and all(s in stop.states for s in node.claimed_states or [node.state or ""])

@@ -37,7 +37,7 @@ class Imported(Struct, frozen=True):
 
 def import_evidence(project: Project, role: str | None) -> Imported:
     """Writes only what is new or has changed, so it can be run again and again."""
-    repo = Repo.around(project.folder)
+    repo = Repo.around(project.folder) or Repo.around(Path.cwd())
     root = repo.root if repo else project.folder.resolve().parent
     with project.graph() as graph:
         names = graph.method.names
@@ -72,8 +72,8 @@ def _commits(repo: Repo, names: Names, folder: Path) -> Iterator[tuple[str, dict
     """Those that touch only the graph are left out, or committing an import would call for the next one."""
     if not repo.commit("HEAD"):
         return
-    own = folder.resolve().relative_to(repo.root).as_posix()
-    paths = ["--full-history", "--", ".", f":(exclude,literal){own}"] if own != "." else []
+    inside = repo.root in folder.resolve().parents
+    paths = ["--full-history", "--", ".", f":(exclude,literal){folder.resolve()}"] if inside else []
     log = repo.run("log", "--reverse", "--no-show-signature", "-z", "--format=%H %ct %s", "HEAD", *paths)
     for entry in filter(None, log.decode(errors="replace").split("\0")):
         commit, seconds, subject = entry.split(" ", 2)

@@ -31,8 +31,9 @@ def hit_lines(hits: list[Hit]) -> Iterator[str]:
             filter(None, (f"{hit.score:.2f}", hit.object, f"[{hit.status}]", (hit.at or "")[:10], hit.role))
         )
         title = "" if hit.object.endswith(f":{hit.title}") else hit.title
-        lines = (title, hit.description, hit.why and f"Why: {hit.why}", *(f"Flagged: {flag}" for flag in hit.flags))
-        yield from (f"      {line}" for line in lines if line)
+        yield from (f"      {line}" for line in (title, hit.description, hit.why and f"Why: {hit.why}") if line)
+        yield from (f"      Then {reason}" for reason in hit.later_reasons)
+        yield from (f"      Flagged: {flag}" for flag in hit.flags)
 
 
 def report_lines(report: Report) -> Iterator[str]:

@@ -6,7 +6,6 @@ from runatlas.pages.page import Links
 from runatlas.pages.project.snapshot import Snapshot
 from runatlas.project.method.parts import Lifecycle
 from runatlas.project.record import type_of
-from runatlas.project.spelling import either
 
 # Layout time grows with links far faster than with nodes.
 _LINK_LIMIT = 2 * NODE_LIMIT
@@ -50,7 +49,6 @@ def graph_picture(snapshot: Snapshot, names: list[str], links: Links | None) -> 
 
 def lifecycle_picture(snapshot: Snapshot, type_name: str, lifecycle: Lifecycle) -> Picture:
     onward = {step.source for step in lifecycle.transitions}
-    order = {state: place for place, state in enumerate(lifecycle.states)}
     nodes = [
         Node(state, state, ("initial",) if state == lifecycle.initial else () if state in onward else ("final",))
         for state in lifecycle.states[:NODE_LIMIT]
@@ -60,8 +58,7 @@ def lifecycle_picture(snapshot: Snapshot, type_name: str, lifecycle: Lifecycle) 
             step.source,
             step.target,
             provenance="declared",
-            label="; ".join(filter(None, (step.roles and either(step.roles), step.guards and "guarded"))),
-            ranks=order[step.source] < order[step.target],
+            label="guarded" if step.guards else "some roles" if step.roles else "",
         )
         for step in lifecycle.transitions[:_LINK_LIMIT]
     ]

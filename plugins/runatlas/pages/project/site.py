@@ -94,7 +94,9 @@ class ProjectSite:
             yield Download(f"project/manifest/{slug}.json", msgspec.json.format(msgspec.json.encode(labelled)) + b"\n")
         for name, report in snapshot.objects.items():
             origin = _origin(report)
-            about = " ".join(filter(None, (str(report.properties.get("description", "")), origin and origin.why)))
+            about = " ".join(
+                filter(None, (str(report.properties.get("description", "")), origin.why if origin else ""))
+            )
             # Inventory would drown the site's own pages in the search.
             keywords = None if report.evidence else shorten(f"{name} {about}", 400)
             summary = shorten(about, 200) or f"{type_of(name)} in the project graph."

@@ -21,7 +21,7 @@ def check_lifecycle(action: Action, role: str | None, node: Node, effects: Effec
     if target not in lifecycle.states:
         raise Refusal(f'{node.type} has no state "{target}"; {choices(target, lifecycle.states)}')
     # A state that the method has since dropped must not trap the object.
-    sources = [s if s and s in lifecycle.states else lifecycle.initial for s in node.claimed_states or [node.state]]
+    sources = [s if s in lifecycle.states else lifecycle.initial for s in node.claimed_states or [node.state or ""]]
     # A contest is settled by going on from either claim, or by stating one again with the right to enter it.
     restates = target in node.claimed_states
     steps = [step for step in lifecycle.transitions if step.target == target and (restates or step.source in sources)]

@@ -94,7 +94,7 @@ class Located:
         if not self.is_mapping or _depth > 20:
             self.fail(f"expected {what} here, as `name: value` lines")
         own: dict[str, tuple[Located, Located]] = {}
-        merged = {}
+        merged: dict[str, tuple[Located, Located]] = {}
         for key_node, value_node in self._node.value:
             key, value = self._child(key_node), self._child(value_node)
             if key_node.tag == _MERGE:
