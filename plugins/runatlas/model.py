@@ -5,7 +5,7 @@ Times are milliseconds from the session's start, spans are half-open, and what i
 
 import hashlib
 import re
-from typing import Literal, NewType
+from typing import Literal
 
 from msgspec import Struct
 
@@ -259,8 +259,9 @@ class Trace(Record, frozen=True):
         return max((max(agent.end_ms or 0, agent.outcome_ms or 0) for agent in self.agents), default=0)
 
 
-# Only the gate makes these, so the type checker proves that no page is given anything else.
-GatedTrace = NewType("GatedTrace", Trace)
+class GatedTrace(Trace, frozen=True):
+    """Only the gate makes these, so the type checker proves that no page is given anything else."""
+
 
 _OPAQUE_ID = re.compile(r"main|[0-9a-fA-F]{1,64}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _FOLDER_NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,126}[A-Za-z0-9_-])?")

@@ -1,4 +1,4 @@
-"""The repo that a site belongs to, and the machine that it is on. It reads git's files, so git need not be installed."""
+"""The repo that a site belongs to, and the machine that it is on. Git need not be installed."""
 
 import hashlib
 import os
@@ -11,7 +11,9 @@ class Repository:
     def __init__(self, folder: Path) -> None:
         """Outside git, `folder` itself stands for the repo."""
         folder = folder.resolve()
-        self.root, self.git_dir = _enclosing_checkout(folder) or (folder, None)
+        checkout = _enclosing_checkout(folder)
+        self.root = checkout[0] if checkout else folder
+        self.git_dir = checkout[1] if checkout else None
         self._holds: dict[str, bool] = {}
 
     @cached_property

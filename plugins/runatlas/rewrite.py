@@ -34,7 +34,7 @@ def with_agent_ids(trace: Trace, ids: Mapping[str, str]) -> Trace:
         return trace
 
     def renamed(record: R) -> R:
-        return replace(record, **{name: ids[old] for name in _AGENT_IDS if (old := getattr(record, name, None)) in ids})
+        return replace(record, **{name: ids[old] for name in _AGENT_IDS if (old := getattr(record, name, "")) in ids})
 
     agents = tuple(replace(renamed(agent), id=ids.get(agent.id, agent.id)) for agent in trace.agents)
     return replace(

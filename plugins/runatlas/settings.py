@@ -130,6 +130,7 @@ def read_settings(given: object, site: Mapping[str, Any], config_file: Path) -> 
     repository = Repository(base_dir)
     default_store = repository.git_dir / "runatlas" if repository.git_dir else base_dir / ".runatlas"
     sources = (Source(source) if isinstance(source, str) else source for source in options.sources)
+    site_name, site_url, repo_url = (str(site.get(key) or "") or None for key in ("site_name", "site_url", "repo_url"))
     return Settings(
         options,
         base_dir,
@@ -137,7 +138,9 @@ def read_settings(given: object, site: Mapping[str, Any], config_file: Path) -> 
         tuple(s if s.path == AUTO else Source(str(resolve(base_dir, s.path)), s.host, s.sample) for s in sources),
         resolve(base_dir, options.store) if options.store else default_store / "atlas.db",
         resolve(base_dir, str(site.get("docs_dir") or "docs")),
-        *(str(site[key]) if site.get(key) else None for key in ("site_name", "site_url", "repo_url")),
+        site_name,
+        site_url,
+        repo_url,
     )
 
 

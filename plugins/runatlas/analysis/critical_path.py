@@ -80,12 +80,15 @@ class _Walk:
                 self._heard_from[f"run {agent.run_id}"].add(agent.id)
         self._stretches: dict[str, _Stretches] = {}
 
-    def back_from(self, agent_id: str, t_ms: int) -> tuple[Section, str]:
-        """The section that ends at `t_ms`, and the agent with which the walk goes on."""
+    def back_from(self, agent_id: str, t_ms: int, spawning: bool = False) -> tuple[Section, str]:
+        """The section that ends at `t_ms`, and the agent with which the walk goes on.
+
+        An agent that is `spawning` at that moment is not waiting for the children that are still at work.
+        """
         activity = self._activities.get(agent_id)
         index = bisect_left(activity.work, (t_ms,)) - 1 if activity else -1
         if activity is None or index < 0:
-            return self._before_start(agent_id, t_ms)
+            return (Section(agent_id, t_ms, t_ms, "wait"), agent_id) if spawning else self._before_start(agent_id, t_ms)
         start, end = activity.work[index]
         if end >= t_ms:
             return Section(agent_id, start, t_ms, "work"), agent_id
@@ -94,7 +97,7 @@ class _Walk:
             return self.idle(agent_id, t_ms, end, "person", self.everyone.at_work_before(t_ms))
         peers = self._peers(agent_id)
         finished = peers.finished_by(t_ms)
-        if finished is None or finished[0] <= end:
+        if not spawning and (finished is None or finished[0] <= end):
             finished = peers.at_work_before(t_ms)
         return self.idle(agent_id, t_ms, end, "wait", finished)
 
@@ -110,7 +113,7 @@ class _Walk:
         if agent and agent.run_id and (earlier := self._peers(f"run {agent.run_id}").finished_by(t_ms, SLACK_MS)):
             return self.idle(agent_id, t_ms, 0, "wait", earlier)
         if parent:
-            return Section(agent_id, t_ms, t_ms, "wait"), parent
+            return self.back_from(parent, t_ms, spawning=True)
         return self.idle(agent_id, t_ms, 0, "wait", self.everyone.at_work_before(t_ms))
 
     def _peers(self, key: str) -> _Stretches:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from runatlas.analysis.layers import TOPOLOGY_PROVENANCE, TOPOLOGY_WORDS, last_ms
+from runatlas.analysis.layers import TOPOLOGY_PROVENANCE, last_ms
 from runatlas.analysis.run import RunReport
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.status import Label, recorded
@@ -13,6 +13,7 @@ from runatlas.model import MAIN, Agent
 
 MOST_FINDINGS = 5
 _MOST_NAMED = 3
+_LAYERED_BY = {"manual": "groups", "phases": "phases", "inferred": "layers by time"}
 _LOST_AS = {"failed": "failed", "stopped": "stopped", "no_result": "left no result", "unknown": "fell silent"}
 
 
@@ -75,7 +76,7 @@ def _listed(report: SessionReport, ids: Sequence[str], separator: str = ", ") ->
 def _lost(report: SessionReport, lost: Sequence[Agent], of: int) -> Iterator[Finding]:
     if not lost:
         return
-    ways = Counter(report.statuses[agent.id] for agent in lost)
+    ways: Counter[str] = Counter(report.statuses[agent.id] for agent in lost)
     stated = all(report.status_label(agent.id).provenance in ("observed", "mock") for agent in lost)
     label = Label(recorded(report.trace.sample)) if stated else Label("inferred", "no result on record")
     parts: list[Part] = [f"{len(lost)} of {of} never reported back: "]
@@ -107,8 +108,8 @@ def _steps_ahead(report: SessionReport, run: RunReport) -> Iterator[Finding]:
         first = next((a for a in starters if (a.start_ms or 0) >= min(map(last_ms, unheard))), starters[-1])
         step = _mention(report, first.id) if len(later.agents) == 1 else Mention(shorten(later.name, 48), first.id)
         count = f"{len(unheard)} of the {plural(len(earlier.agents), 'agent')}"
-        parts = [step, f" went ahead without hearing from {count} in {shorten(earlier.name, 48)}."]
-        yield Finding(parts, Label(TOPOLOGY_PROVENANCE[run.topology], TOPOLOGY_WORDS[run.topology]), is_trouble=True)
+        parts: list[Part] = [step, f" went ahead without hearing from {count} in {shorten(earlier.name, 48)}."]
+        yield Finding(parts, Label(TOPOLOGY_PROVENANCE[run.topology], _LAYERED_BY[run.topology]), is_trouble=True)
 
 
 def _parents_ahead(report: SessionReport) -> Iterator[Finding]:

@@ -48,7 +48,8 @@ def _distinct_names(agents: list[Agent]) -> dict[str, str]:
     names, seen = {}, dict[str, int]()
     for agent in agents:
         short_id = agent.id.removeprefix("h-")[:7]
-        unnamed = f"{agent.agent_type or ('advisor' if agent.kind == 'advisor' else 'agent')} {short_id}"
+        noun = "advisor" if agent.kind == "advisor" else agent.agent_type if not agent.run_id else None
+        unnamed = f"{noun or 'agent'} {short_id}"
         name = MAIN if agent.id == MAIN else shorten(agent.label or agent.name or unnamed, 120)
         seen[name] = seen.get(name, 0) + 1
         names[agent.id] = name if seen[name] == 1 else f"{name} ({seen[name]})"

@@ -42,7 +42,7 @@ _decode_built = msgspec.msgpack.Decoder(Built).decode
 def build_sessions(
     sessions: Sessions, links: Links, cache: Cache, records: Mapping[str, tuple[str, str]]
 ) -> Iterator[Built]:
-    """`records` maps a receipt or call id to the title of its project-graph record and the link from a session's page."""
+    """`records` maps a receipt or call id to the title of its project-graph record, and the link to it."""
     settings, lens = sessions.settings, sessions.lens
     with open_store(settings.store) as db, transaction(db, "DEFERRED"):
         # Selected again inside this snapshot, in case another build has written since.

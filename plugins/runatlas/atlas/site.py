@@ -70,7 +70,8 @@ class Site:
         with open_cache(self.settings.store) as cache:
             for built in build_sessions(self.sessions, links, cache, self._records()):
                 summaries.append(built.summary)
-                yield from (*built.pages, *built.downloads)
+                yield from built.pages
+                yield from built.downloads
             summaries.sort(key=lambda summary: (summary.start_epoch_ms or 0, summary.id))
             yield from self._dag(summaries, cache)
         yield from (SearchEntry(session_path(s.id), s.title, s.keywords) for s in summaries if s.agents)

@@ -61,9 +61,8 @@ def list_command(settings: Settings, as_json: bool, since: str | None, sort: str
         for row in rows:
             started = (row["started_at"] or "undated")[:16].replace("T", " ")
             title = shorten(row["title"], 60) + (" (mock)" if row["provenance"] == "mock" else "")
-            click.echo(
-                f"{row['id'][:13]:13}  {started:16}  {row['agents']:6}  {duration(row['elapsed_ms']):>11}  {row['cost']:>16}  {title}"
-            )
+            figures = f"{row['agents']:6}  {duration(row['elapsed_ms']):>11}  {row['cost']:>16}"
+            click.echo(f"{row['id'][:13]:13}  {started:16}  {figures}  {title}")
 
 
 @click.command("show")
@@ -83,12 +82,9 @@ def show_command(settings: Settings, session: str, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(session_json(report), indent=2))
         return
-    click.echo(
-        f"{report.title}{' (mock)' if report.trace.sample else ''}\n{report.trace.id}  {minute(report.trace.start_epoch_ms)}"
-    )
-    click.echo(
-        f"{duration(report.elapsed_ms)} elapsed, {report.costs.total.token_words}, {report.costs.total.cost} [estimated]\n"
-    )
+    trace, spend = report.trace, report.costs.total
+    click.echo(f"{report.title}{' (mock)' if trace.sample else ''}\n{trace.id}  {minute(trace.start_epoch_ms)}")
+    click.echo(f"{duration(report.elapsed_ms)} elapsed, {spend.token_words}, {spend.cost} [estimated]\n")
     click.echo("\n".join(tree_lines(report)))
     if findings := session_findings(report):
         click.echo("".join(f"\n- {finding.sentence} [{provenance_words(*finding.label)}]" for finding in findings))

@@ -67,9 +67,12 @@ def draw_graph(
     links = [link for link in links if link.tail in place and link.head in place]
     texts = list(map(fitted_text, nodes))
     group_titles = [fit(group.title, 420, 11) for group in groups]
-    boxes = tuple(box_for(node, text, cluster.get(node.group)) for node, text in zip(nodes, texts, strict=True))
+    boxes = [box_for(node, text, cluster.get(node.group)) for node, text in zip(nodes, texts, strict=True)]
+    boxes = _in_even_columns(
+        boxes, [*((place[k.tail], place[k.head]) for k in links if k.ranks), *((place[a], place[b]) for a, b in beside)]
+    )
     layout = lay_out(
-        boxes,
+        tuple(boxes),
         (
             *(Line(place[link.tail], place[link.head], _label_width(link.label), link.ranks) for link in links),
             *(Line(place[left], place[right]) for left, right in beside),
@@ -82,6 +85,17 @@ def draw_graph(
         *map(draw_node, nodes, texts, boxes, layout.centres),
     ]
     return Picture(title, label, "".join(body), layout.width, layout.height, legend_of(nodes, links))
+
+
+def _in_even_columns(boxes: Sequence[Box], steps: Sequence[tuple[int, int]]) -> list[Box]:
+    """Graphviz centres the nodes of a column, which looks ragged unless they have one width."""
+    column = [0] * len(boxes)
+    for tail, head in sorted(steps, key=lambda step: step[1]):
+        column[head] = max(column[head], column[tail] + 1)
+    widths: dict[int, int] = {}
+    for number, box in zip(column, boxes, strict=True):
+        widths[number] = max(widths.get(number, 0), box.width)
+    return [box._replace(width=widths[number]) for number, box in zip(column, boxes, strict=True)]
 
 
 def fitted_text(node: Node) -> tuple[str, ...]:

@@ -4,8 +4,10 @@ Graphviz gets sizes and opaque names only. No text reaches it, so a layout needs
 """
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 Point = tuple[float, float]
@@ -48,9 +50,24 @@ class Layout(NamedTuple):
 
 @lru_cache(maxsize=256)
 def lay_out(boxes: tuple[Box, ...], lines: tuple[Line, ...], clusters: tuple[Cluster, ...]) -> Layout:
+    """Siblings come out from top to bottom in the order of `boxes`, as far as Graphviz can be brought to."""
+    # Whether it stacks them upwards or downwards depends on the clusters, in ways that it does not document.
+    first = _run(boxes, lines, clusters, backwards=bool(clusters))
+    if (misplaced := _misplaced(first, lines)) * 4 <= len(lines):
+        return first
+    second = _run(boxes, lines, clusters, backwards=not clusters)
+    return second if _misplaced(second, lines) < misplaced else first
+
+
+def _misplaced(layout: Layout, lines: Sequence[Line]) -> int:
+    pairs = pairwise(sorted((line.tail, line.head) for line in lines if line.ranks))
+    return sum(a[0] == b[0] and layout.centres[a[1]][1] > layout.centres[b[1]][1] for a, b in pairs)
+
+
+def _run(boxes: Sequence[Box], lines: Sequence[Line], clusters: Sequence[Cluster], backwards: bool) -> Layout:
     import pygraphviz
 
-    graph = pygraphviz.AGraph(string=_dot(boxes, lines, clusters))
+    graph = pygraphviz.AGraph(string=_dot(boxes, lines, clusters, backwards))
     placed = json.loads(graph.draw(format="json0", prog="dot"))
     graph.close()
     _, _, width, height = map(float, placed["bb"].split(","))
@@ -82,23 +99,26 @@ def lay_out(boxes: tuple[Box, ...], lines: tuple[Line, ...], clusters: tuple[Clu
     )
 
 
-def _dot(boxes: Sequence[Box], lines: Sequence[Line], clusters: Sequence[Cluster]) -> str:
+def _dot(boxes: Sequence[Box], lines: Sequence[Line], clusters: Sequence[Cluster], backwards: bool) -> str:
     import graphviz
 
     # The limits bound the time of a layout by its size.
     graph = graphviz.Digraph(
-        graph_attr={"rankdir": "LR", "nodesep": "0.12", "ranksep": "0.5", "nslimit": "8", "mclimit": "0.5"},
+        graph_attr={"rankdir": "LR", "nodesep": "0.12", "nslimit": "8", "mclimit": "0.5"},
         node_attr={"shape": "box", "fixedsize": "true", "label": ""},
         edge_attr={"arrowsize": "0.9"},
     )
     members: dict[int | None, list[int]] = {}
-    for index, box in enumerate(boxes):
-        members.setdefault(box.cluster, []).append(index)
+    heads = {line.head for line in lines if line.ranks}
+    # It always stacks separate trees, and clusters, from the bottom up.
+    for index in sorted(range(len(boxes)), key=lambda index: index if index in heads and not backwards else -index):
+        members.setdefault(boxes[index].cluster, []).append(index)
+    widest = max(Counter(line.tail for line in lines).values(), default=0)
+    graph.attr(ranksep=f"{min(0.5 + widest / 60, 1.6):.1f}")
 
     def fill(target: graphviz.Digraph, cluster: int | None) -> None:
         for index in members.get(cluster, ()):
             target.node(f"n{index}", width=f"{boxes[index].width / 72:.3f}", height=f"{boxes[index].height / 72:.3f}")
-        # Left to right, Graphviz stacks clusters from the bottom up.
         for index, inner in reversed(list(enumerate(clusters))):
             if inner.parent == cluster:
                 with target.subgraph(name=f"cluster_{index}") as subgraph:
@@ -108,7 +128,8 @@ def _dot(boxes: Sequence[Box], lines: Sequence[Line], clusters: Sequence[Cluster
     fill(graph, None)
     for index, line in enumerate(lines):
         label = _room_for_text(line.label_width) if line.label_width else None
-        graph.edge(f"n{line.tail}", f"n{line.head}", label, id=f"e{index}", constraint=None if line.ranks else "false")
+        style = {"headport": "w"} if line.ranks else {"constraint": "false"}
+        graph.edge(f"n{line.tail}", f"n{line.head}", label, id=f"e{index}", **style)
     return str(graph.source)
 
 

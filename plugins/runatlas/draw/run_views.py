@@ -4,6 +4,8 @@ import math
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from runatlas.analysis.layers import TOPOLOGY_WORDS, Layer
 from runatlas.analysis.run import RunReport, duration_ms
 from runatlas.analysis.session import SessionReport
@@ -16,7 +18,8 @@ from runatlas.draw.text import fit, text_width
 from runatlas.model import Agent, provenance_of
 
 _UNITS = 1000
-_MOST_ROWS = 8
+_MOST_DETAILED = 8
+_MOST_ROWS = 15
 _PADDING, _HEADING, _GAP, _LAYER_GAP = 8, 24, 6, 64
 _THEN = '<path class="ra-critical" d="M0 4h14V0l8 6-8 6V8H0z"/>'
 
@@ -60,6 +63,9 @@ def draw_map(report: SessionReport, run: RunReport) -> Picture:
     links = map_links(report, run)
     linked = {end for link in links for end in (link.tail, link.head)}
     nodes = {agent.id: agent_node(report, agent) for agent in run.agents}
+    for layer in run.layers:
+        if len(layer.agents) > _MOST_DETAILED:
+            nodes.update((agent.id, replace(nodes[agent.id], notes=())) for agent in layer.agents)
     texts = {agent_id: fitted_text(node) for agent_id, node in nodes.items()}
     places: dict[str, tuple[Box, tuple[float, float]]] = {}
     frames: list[tuple[float, float, float, float]] = []

@@ -60,7 +60,8 @@ class Timeline(NamedTuple):
     def as_picture(self) -> Picture:
         height = _ROW * (len(self.rows) + 1)
         parts = [
-            f'<rect class="ra-cut" x="{_x(start):.1f}" y="18" width="{_x(end) - _x(start):.1f}" height="{height - 18}"/>'
+            f'<rect class="ra-cut" x="{_x(start):.1f}" y="18" width="{_x(end) - _x(start):.1f}" '
+            f'height="{height - 18}"/>'
             for start, end in self.cuts
         ]
         for index, tick in enumerate(self.ticks):

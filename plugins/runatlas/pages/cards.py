@@ -177,4 +177,4 @@ def agent_words(report: SessionReport, agent: Agent) -> str:
 
 def _tally(counts: Counter[str]) -> str:
     rest = f", and {len(counts) - _MOST_TOOLS} more" if len(counts) > _MOST_TOOLS else ""
-    return ", ".join(f"{name} ×{count}" for name, count in counts.most_common(_MOST_TOOLS)) + rest
+    return ", ".join(f"{name}\N{NO-BREAK SPACE}×{count}" for name, count in counts.most_common(_MOST_TOOLS)) + rest

@@ -54,84 +54,80 @@ def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
         return name if _RUN_ID.fullmatch(name) else public_agent_id(trace.id, name)
 
     return GatedTrace(
-        Trace(
-            id=trace.id,
-            harness=trace.harness,
-            start_epoch_ms=trace.start_epoch_ms,
-            opened_epoch_ms=trace.opened_epoch_ms,
-            title=label(trace.title),
-            repo=label(trace.repo),
-            branch=label(trace.branch),
-            host_id=scrub(trace.host_id),
-            instance=trace.instance if is_opaque_id(trace.instance) else "unknown",
-            sample=trace.sample,
-            forked_from=trace.forked_from,
-            fork_source=trace.fork_source,
-            level=level,
-            agents=tuple(
-                Agent(
-                    id=agent.public_id,
-                    public_id=agent.public_id,
-                    kind=agent.kind,
-                    start_ms=agent.start_ms,
-                    end_ms=agent.end_ms,
-                    outcome=agent.outcome,
-                    outcome_ms=agent.outcome_ms,
-                    outcome_source=agent.outcome_source,
-                    has_transcript=agent.has_transcript,
-                    model=agent.model and scrub(agent.model),
-                    label=label(agent.label),
-                    name=label(agent.name),
-                    agent_type=label(agent.agent_type),
-                    run_id=agent.run_id and run_id(agent.run_id),
-                    phase=agent.phase,
-                    advises=ids.get(agent.advises),
-                    prompt=text(agent.prompt),
-                    result=text(agent.result),
-                    spawned_in=agent.spawned_in and _key(agent.spawned_in),
-                )
-                for agent in trace.agents
-            ),
-            edges=tuple(
-                Edge(edge.kind, ids[edge.sender], ids[edge.receiver], edge.source, edge.t_ms, text(edge.text))
-                for edge in trace.edges
-                if edge.sender in ids and edge.receiver in ids
-            ),
-            spans=tuple(
-                Span(
-                    ids[s.agent_id],
-                    s.kind,
-                    s.start_ms,
-                    s.end_ms,
-                    tool(s.tool),
-                    ids.get(s.other_id),
-                    s.failed,
-                    text(s.text),
-                )
-                for s in trace.spans
-            ),
-            turns=tuple(Turn(ids[t.agent_id], t.trigger, t.start_ms, t.end_ms, text(t.prompt)) for t in trace.turns),
-            todos=tuple(
-                Todo(ids[t.agent_id], t.number, t.status, t.start_ms, t.end_ms, text(t.text)) for t in trace.todos
-            ),
-            usage=tuple(_usage(usage, ids[usage.agent_id], scrub(usage.model)) for usage in trace.usage),
-            reported=tuple(ReportedCost(scrub(r.model), r.cost_usd, r.counts, r.t_ms) for r in trace.reported),
-            compactions=tuple(
-                Compaction(ids[c.agent_id], c.t_ms, c.tokens_before, c.tokens_after) for c in trace.compactions
-            ),
-            runs=tuple(
-                Run(
-                    run_id(run.id),
-                    ids.get(run.launched_by),
-                    label(run.name),
-                    label(run.summary),
-                    tuple(map(scrub, run.phases)) if level != "structure" else (),
-                )
-                for run in trace.runs
-            ),
-            references=tuple(_references(trace, level, ids, redact)),
-            notices=tuple(Notice(n.damage, _public_file(trace.id, n.file), n.line, n.count) for n in trace.notices),
-        )
+        id=trace.id,
+        harness=trace.harness,
+        start_epoch_ms=trace.start_epoch_ms,
+        opened_epoch_ms=trace.opened_epoch_ms,
+        title=label(trace.title),
+        repo=label(trace.repo),
+        branch=label(trace.branch),
+        host_id=scrub(trace.host_id),
+        instance=trace.instance if is_opaque_id(trace.instance) else "unknown",
+        sample=trace.sample,
+        forked_from=trace.forked_from,
+        fork_source=trace.fork_source,
+        level=level,
+        agents=tuple(
+            Agent(
+                id=agent.public_id,
+                public_id=agent.public_id,
+                kind=agent.kind,
+                start_ms=agent.start_ms,
+                end_ms=agent.end_ms,
+                outcome=agent.outcome,
+                outcome_ms=agent.outcome_ms,
+                outcome_source=agent.outcome_source,
+                has_transcript=agent.has_transcript,
+                model=agent.model and scrub(agent.model),
+                label=label(agent.label),
+                name=label(agent.name),
+                agent_type=label(agent.agent_type),
+                run_id=agent.run_id and run_id(agent.run_id),
+                phase=agent.phase,
+                advises=ids.get(agent.advises),
+                prompt=text(agent.prompt),
+                result=text(agent.result),
+                spawned_in=agent.spawned_in and _key(agent.spawned_in),
+            )
+            for agent in trace.agents
+        ),
+        edges=tuple(
+            Edge(edge.kind, ids[edge.sender], ids[edge.receiver], edge.source, edge.t_ms, text(edge.text))
+            for edge in trace.edges
+            if edge.sender in ids and edge.receiver in ids
+        ),
+        spans=tuple(
+            Span(
+                ids[s.agent_id],
+                s.kind,
+                s.start_ms,
+                s.end_ms,
+                tool(s.tool),
+                ids.get(s.other_id),
+                s.failed,
+                text(s.text),
+            )
+            for s in trace.spans
+        ),
+        turns=tuple(Turn(ids[t.agent_id], t.trigger, t.start_ms, t.end_ms, text(t.prompt)) for t in trace.turns),
+        todos=tuple(Todo(ids[t.agent_id], t.number, t.status, t.start_ms, t.end_ms, text(t.text)) for t in trace.todos),
+        usage=tuple(_usage(usage, ids[usage.agent_id], scrub(usage.model)) for usage in trace.usage),
+        reported=tuple(ReportedCost(scrub(r.model), r.cost_usd, r.counts, r.t_ms) for r in trace.reported),
+        compactions=tuple(
+            Compaction(ids[c.agent_id], c.t_ms, c.tokens_before, c.tokens_after) for c in trace.compactions
+        ),
+        runs=tuple(
+            Run(
+                run_id(run.id),
+                ids.get(run.launched_by),
+                label(run.name),
+                label(run.summary),
+                tuple(map(scrub, run.phases)) if level != "structure" else (),
+            )
+            for run in trace.runs
+        ),
+        references=tuple(_references(trace, level, ids, redact)),
+        notices=tuple(Notice(n.damage, _public_file(trace.id, n.file), n.line, n.count) for n in trace.notices),
     )
 
 

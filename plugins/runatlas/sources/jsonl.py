@@ -120,7 +120,7 @@ class Reader(Generic[T]):
 def _open(path: str) -> IO[bytes] | gzip.GzipFile:
     if path.endswith(".gz"):
         return gzip.open(path)
-    stream = open(path, "rb", buffering=2**16)  # noqa: SIM115 (the caller closes it)
+    stream = io.BufferedReader(io.FileIO(path), 2**16)
     if stream.peek(2)[:2] not in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) or b"\0" not in stream.peek(4)[2:4]:
         return stream
     # Windows PowerShell saves redirected text as UTF-16.

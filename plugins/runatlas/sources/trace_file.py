@@ -135,7 +135,8 @@ def _faults(trace: Trace) -> Iterator[str]:
             yield f"agent {agent.id} is of kind {agent.kind}"
         if agent.run_id is not None and agent.run_id not in {run.id for run in trace.runs}:
             yield f"agent {agent.id} names a run that is not in the file"
-    owned = (*trace.spans, *trace.turns, *trace.todos, *trace.usage, *trace.compactions, *trace.references)
+    owned: tuple[Any, ...] = (*trace.spans, *trace.turns, *trace.todos, *trace.usage, *trace.compactions)
+    owned += trace.references
     named = {record.agent_id for record in owned} | {
         end for edge in trace.edges for end in (edge.sender, edge.receiver)
     }

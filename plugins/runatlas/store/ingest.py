@@ -90,8 +90,8 @@ def _read(found: Found) -> Reading:
         trace = replace(trace, host_id=found.host, instance=found.instance)
     paths = {file.name: file.path for part in found.parts for file in part.files}
     damage = [
-        f"{paths.get(notice.file, notice.file)}{f':{notice.line}' if notice.line else ''}: {DAMAGE_WORDS[notice.damage]}"
-        for notice in (trace.notices if found.origin == "transcripts" else ())
+        ":".join(filter(None, (paths.get(n.file, n.file), str(n.line or ""), f" {DAMAGE_WORDS[n.damage]}")))
+        for n in (trace.notices if found.origin == "transcripts" else ())
     ]
     return Reading(msgspec.json.encode(replace(trace, sample=trace.sample or found.sample)), damage)
 

@@ -77,7 +77,7 @@ def survey(settings: Settings, this_repos: Collection[str], also_auto: Sequence[
                 log.info("runatlas: %s: skipped, since its session id cannot name a folder", session.files[0].path)
                 continue
             if source.path != AUTO:
-                # A session is under a named path by its first file, but an outside run record is not under a run's folder.
+                # A run's record lies outside the run's folder.
                 inside = next((file.path for file in session.files if file.path.startswith(root)), root)
                 seen = [places.of_path(inside)]
             elif session.format == "trace":

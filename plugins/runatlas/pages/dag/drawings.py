@@ -8,7 +8,7 @@ from typing import NamedTuple
 from runatlas.analysis.session import short_id
 from runatlas.analysis.spend import total
 from runatlas.analysis.summary import AgentSummary, SessionSummary
-from runatlas.analysis.wording import minute, plural
+from runatlas.analysis.wording import minute, plural, shorten
 from runatlas.draw.graph import Group, Link, Node
 from runatlas.draw.session_graph import picture_label, spawn_link, spend_words, status_words
 from runatlas.draw.symbols import provenance_words
@@ -142,11 +142,14 @@ def _fold_node(node_id: str, fold: Fold) -> Node:
         else minute(sessions[0].start_epoch_ms)
     )
     lost = sum(session.lost for session in sessions)
-    notes = (
+    notes: tuple[str, ...] = (
         f"{size} · {plural(statuses.total(), 'agent')}",
         total(session.spend for session in sessions).cost + (f" · {lost} never reported back" if lost else ""),
     )
     hosts = "\t".join(sorted({session.host for session in sessions}))
+    repos = [repo for repo, _ in Counter(session.repo for session in sessions).most_common() if repo]
+    if repos and not fold.group:
+        notes = (*notes, shorten(repos[0], 24) + (f" and {plural(len(repos) - 1, 'other repo')}" if repos[1:] else ""))
     return Node(node_id, fold.title, notes, "fold", fold.href, fold.group, host=hosts, holds=tuple(sorted(statuses)))
 
 

@@ -15,6 +15,7 @@ from runatlas.pages.render import render
 
 _ROOT = "dag/"
 _MOST_PERIODS = 40
+_MOST_REPOS = 4
 _LATEST_NODES = 40
 # How much of "2026-12-25" names a day, a month and a year.
 _PERIOD_LENGTHS = (10, 7, 4)
@@ -62,7 +63,7 @@ class _Planner:
         if len(periods) == 1:
             drawing, below = self._day(sessions, next(iter(periods)), path, title, trail)
         else:
-            about = "Each stack is a period of one repo. It says what it holds, and opens on a click."
+            about = "Each stack is a period. It says what it holds, and opens on a click."
             drawing = folded(title, about, self._period_folds(periods, path))
             below = (
                 plan for name, own in periods.items() for plan in self.period(own, _path(name), f"DAG: {name}", trail)
@@ -77,7 +78,7 @@ class _Planner:
         for name, sessions in periods.items():
             for session in sessions:
                 cells.setdefault((session.repo or "repo not shown", name), []).append(session)
-        if len(cells) > NODE_LIMIT // 2:
+        if len({repo for repo, _ in cells}) > _MOST_REPOS or len(cells) > NODE_LIMIT:
             return [Fold(name, sessions, links.page(_path(name))) for name, sessions in periods.items()]
         return [Fold(name, sessions, links.page(_path(name)), repo) for (repo, name), sessions in cells.items()]
 

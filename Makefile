@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export NO_MKDOCS_2_WARNING := 1
+
+.PHONY: serve test lint site bench
+
+# The manual and the demo or, with SOURCE=path, the transcripts there.
+serve: .venv/.runs
+	$(if $(SOURCE),$(BIN)/runatlas serve --source "$(SOURCE)",$(BIN)/mkdocs serve)
+
+test: .venv/.develops
+	$(BIN)/pytest -n auto
+
+lint: .venv/.develops
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+site: .venv/.runs
+	$(BIN)/mkdocs build --strict
+	$(BIN)/runatlas audit site
+
+# SOURCE is a folder that holds Claude Code's projects/. LARGE, if given, holds ten times as much.
+bench: .venv/.runs
+	$(BIN)/python benchmarks/peers.py $(if $(SOURCE),"$(SOURCE)") $(if $(LARGE),--large "$(LARGE)")
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.runs: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.develops: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@ .venv/.runs

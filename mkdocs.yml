@@ -1,0 +1,47 @@
+site_name: runatlas
+site_description: An MkDocs plugin that turns multi-agent coding runs into a static wiki
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.tabs]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: white
+      toggle: {icon: material/weather-night, name: Switch to dark mode}
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: black
+      toggle: {icon: material/weather-sunny, name: Switch to light mode}
+
+nav:
+  - Manual:
+      - index.md
+      - reading.md
+      - provenance.md
+      - publishing.md
+      - scenes.md
+      - project-graph.md
+      - reference.md
+      - performance.md
+      - architecture.md
+  - Demo: atlas/index.md
+
+hooks: [hooks/reference.py]
+watch: [hooks]
+
+markdown_extensions:
+  - pymdownx.superfences
+  - toc: {permalink: true}
+
+validation:
+  anchors: warn
+
+plugins:
+  - search
+  - runatlas:
+      sources:
+        - {path: fixtures/transcripts, host: sample-laptop, sample: true}
+      scenes: fixtures/scenes
+      project_dir: fixtures/project-graph
