@@ -1,11 +1,12 @@
 import re
+from pathlib import Path
 
 import msgspec
 import pytest
 
 from runatlas.errors import RunatlasError
 from runatlas.project.dates import iso_date
-from runatlas.project.method.load import PRESETS, parse_method
+from runatlas.project.method.load import FILES, PRESETS, parse_method
 
 TEAM = {file.name: file.read_text() for file in (PRESETS / "team").iterdir()}
 KEYWORDS = re.compile(
@@ -104,3 +105,12 @@ def test_a_broken_method_stops_writes_and_fails_the_check(team):
     message = f"{file}:1: this is not UTF-8 text; save the file as UTF-8."
     assert team.run("decide", "a", "--why", "Yes.").output == f"Error: {message}\n"
     assert team.json("check")["faults"] == [message]
+
+
+def test_the_examples_in_the_manual_load():
+    manual = (Path(__file__).parents[2] / "docs" / "project-graph.md").read_text("utf-8")
+    examples = dict(zip(FILES, re.findall(r"```(?:yaml|text)\n(.*?)```", manual, re.DOTALL), strict=True))
+    ontology, actions, lifecycle, access, rules = (parse_method({name: examples[name].encode()}) for name in FILES)
+    assert (list(ontology.ontology.links), list(actions.actions)) == (["exposes"], ["ProposeAPI"])
+    assert (list(lifecycle.lifecycles), access.roles) == (["Feature"], ["manager", "developer"])
+    assert [rule.name for rule in rules.rules] == ["back it up"]

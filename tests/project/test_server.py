@@ -57,7 +57,7 @@ def test_dont_rebuild_that_api(team, model, monkeypatch):
     async def develop(client):
         again = proposal("recover_login", "Help someone who forgot their credentials get back into the account by mail")
         novel = proposal("convert_currency", "Turn euros into dollars at today's rate")
-        meta = {"claudecode/toolUseId": "toolu_novel"}
+        meta = {"claudecode/toolUseId": "toolu_01NovelProposal"}
         return await client.call_tool("invoke", again), await client.call_tool("invoke", novel, meta=meta)
 
     again, novel = as_agent("developer", develop)
@@ -73,12 +73,13 @@ def test_dont_rebuild_that_api(team, model, monkeypatch):
     assert (hits["API:convert_currency"]["role"], len(hits["API:recover_login"]["flags"])) == ("developer", 1)
 
     # One record is tied to the session by its receipt, and the other by the tool-use id alone.
-    calls = {"toolu_again": again.content[0].text, "toolu_novel": "[output cleared]"}
+    calls = {"toolu_01SecondAttempt": again.content[0].text, "toolu_01NovelProposal": "[output cleared]"}
     team.write(f"logs/{SESSION}.jsonl", transcript(team.root, calls))
     built = CliRunner().invoke(main, ["build", "--source", "logs", "-d", "site"], catch_exceptions=False)
     assert built.exit_code == 0, built.output
     (session,) = team.root.glob(f"site/**/sessions/{SESSION}/index.html")
     pages = {file.parent.name[:-9]: file for file in team.root.glob("site/**/project/objects/*/index.html")}
+    assert all(file.read_text().lstrip().startswith("<!doctype html>") for file in pages.values())
     linked = {
         name: (f"sessions/{SESSION}/" in file.read_text(), file.parent.name in session.read_text())
         for name, file in pages.items()

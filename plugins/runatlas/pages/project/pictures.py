@@ -49,16 +49,18 @@ def graph_picture(snapshot: Snapshot, names: list[str], links: Links | None) -> 
 
 def lifecycle_picture(snapshot: Snapshot, type_name: str, lifecycle: Lifecycle) -> Picture:
     onward = {step.source for step in lifecycle.transitions}
-    nodes = [
-        Node(state, state, ("initial",) if state == lifecycle.initial else () if state in onward else ("final",))
-        for state in lifecycle.states[:NODE_LIMIT]
-    ]
+    # Said on the state, since a label on a line gets crossed by the lines that lead back.
+    guarded = {step.target for step in lifecycle.transitions if step.guards or step.roles}
+    nodes = []
+    for state in lifecycle.states[:NODE_LIMIT]:
+        marks = {"initial": state == lifecycle.initial, "guarded": state in guarded, "final": state not in onward}
+        nodes.append(Node(state, state, (", ".join(filter(marks.get, marks)),) if any(marks.values()) else ()))
     lines = [
         Link(
             step.source,
             step.target,
             provenance="declared",
-            label="guarded" if step.guards else "some roles" if step.roles else "",
+            ranks=lifecycle.states.index(step.source) < lifecycle.states.index(step.target),
         )
         for step in lifecycle.transitions[:_LINK_LIMIT]
     ]

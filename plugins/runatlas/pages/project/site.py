@@ -71,7 +71,7 @@ class ProjectSite:
 
         def page(path: str, template: str, title: str, summary: str, keywords: str | None = "", **more: object) -> Page:
             html = render(f"project/{template}.html", links=links.at(path), title=title, **shared, **more)
-            return Page(path, title, html, ("Mock. " if snapshot.mock else "") + summary, keywords)
+            return Page(path, title, str(html), ("Mock. " if snapshot.mock else "") + summary, keywords)
 
         log = self._decision_log()
         yield page("project/", "log", "Decision log", f"{plural(len(log), 'decision')}, with reasons.", log=log)
