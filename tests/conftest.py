@@ -84,3 +84,10 @@ def serve():
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture
+def work(tmp_path, monkeypatch):
+    """An empty folder outside any repo, as the current one."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

@@ -155,13 +155,15 @@ def _agent(old: Agent, new: Agent, woken_ms: int) -> Agent:
 
 def _spawns(old: Trace, new: Trace) -> Iterable[Edge]:
     spawns = {edge.receiver: edge for edge in new.edges if edge.kind == "spawn"}
+    readable = {agent.id for agent in new.agents if agent.has_transcript}
     for edge in old.edges:
         if edge.kind != "spawn":
             continue
         if again := spawns.get(edge.receiver):
-            # With its call cut off, an agent is joined again on weaker evidence. The same parent keeps the better.
-            if again.sender == edge.sender and provenance_of(again.source) != "observed":
-                spawns[edge.receiver] = edge if old.level is None else again
+            if again.sender == edge.sender:
+                # With its call cut off or its file gone, an agent is joined again on weaker evidence.
+                weaker = provenance_of(again.source) != "observed" or edge.receiver not in readable
+                spawns[edge.receiver] = _filled(again, edge) if weaker and old.level is None else _filled(edge, again)
             continue
         ancestor = edge.sender
         while ancestor in spawns and ancestor != edge.receiver:

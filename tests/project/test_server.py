@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import anyio
 from mcp import Client, StdioServerParameters
@@ -21,7 +22,9 @@ def as_agent(role, conversation):
         ) as client:
             return await conversation(client)
 
-    return anyio.run(connect)
+    # The browser tests leave an event loop running in the main thread.
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(anyio.run, connect).result()
 
 
 def proposal(name, description):

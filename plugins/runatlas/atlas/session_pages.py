@@ -12,6 +12,7 @@ from runatlas.atlas.sessions import Lens, Sessions
 from runatlas.model import Record, Reference
 from runatlas.pages.page import Download, Links, Page
 from runatlas.pages.session import Surroundings, session_outputs
+from runatlas.privacy.gate import is_well_formed
 from runatlas.store.cache import Cache
 from runatlas.store.database import open_store, transaction
 from runatlas.store.queries import StoredSession, decode_trace, load_trace, select_sessions
@@ -63,7 +64,8 @@ def build_sessions(
 
         def job(session: StoredSession) -> Job:
             trace = load_trace(db, session)
-            around = msgspec.structs.replace(surroundings[session.id], records=_cited(trace.references, records))
+            cited = _cited(list(filter(is_well_formed, trace.references)), records)
+            around = msgspec.structs.replace(surroundings[session.id], records=cited)
             return Job(msgspec.json.encode(trace), sessions.is_live(session), around)
 
         if parallel := len(missing) >= _PARALLEL_FROM:

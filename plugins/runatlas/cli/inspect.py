@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from runatlas.analysis.wording import duration, minute
-from runatlas.cli.options import log_to_stderr, with_settings
+from runatlas.cli.options import with_settings
 from runatlas.errors import RunatlasError
 from runatlas.settings import Settings, Source
 from runatlas.sources.claude_code.layout import role_of
@@ -37,7 +37,6 @@ def inspect_command(
     from runatlas.atlas.inspect import inspect_run
     from runatlas.pages.run import inspector_html, inspector_json
 
-    log_to_stderr()
     if listing:
         _list(replace(settings, sources=(Source(os.path.abspath(run_dir)),)) if run_dir else settings)
         return

@@ -32,6 +32,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(sources: tuple[str, ...], scope: str | None, store: str | None, privacy: Level | None, **own: Any) -> None:
+        _log_to_stderr()
         command(load_settings(sources, scope, store, privacy), **own)
 
     return functools.reduce(lambda decorated, option: option(decorated), reversed(_SHARED), run)
@@ -65,7 +66,14 @@ def cache_stores_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "runatlas"
 
 
-def log_to_stderr() -> None:
-    log = logging.getLogger("mkdocs.plugins.runatlas")
-    log.handlers, log.propagate = [logging.StreamHandler()], False
+class _Echo(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
+
+
+def _log_to_stderr() -> None:
+    log = logging.getLogger("mkdocs")
+    log.handlers, log.propagate = [_Echo()], False
     log.setLevel(logging.INFO)
+    # It names our temporary folders, and repeats the error that we print.
+    logging.getLogger("mkdocs.commands.build").setLevel(logging.CRITICAL)

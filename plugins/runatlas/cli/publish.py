@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from runatlas.analysis.wording import plural
-from runatlas.cli.options import log_to_stderr, with_settings
+from runatlas.cli.options import with_settings
 from runatlas.settings import Settings
 
 
@@ -23,7 +23,6 @@ def export_command(settings: Settings, ids: tuple[str, ...], everything: bool, o
 
     if bool(ids) == everything:
         raise click.UsageError("Name the sessions to export, or give --all. `runatlas list` shows them.")
-    log_to_stderr()
     sessions = Sessions(settings)
     chosen = sessions.stored if everything else list(dict.fromkeys(map(sessions.find, ids)))
     folder = Path(os.path.abspath(output)) if output else settings.traces_dir
@@ -46,7 +45,6 @@ def link_command(settings: Settings, session: str, agent: str | None) -> None:
     from runatlas.pages.cards import agent_words
     from runatlas.pages.session import session_path, session_words
 
-    log_to_stderr()
     sessions = Sessions(settings)
     report = sessions.report(stored := sessions.find(session))
     url = f"{_site_url(settings)}{settings.prefix}{session_path(stored.id)}"

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from runatlas.analysis.wording import duration, minute, plural, shorten
-from runatlas.cli.options import cache_stores_folder, load_settings, log_to_stderr, with_settings
+from runatlas.cli.options import cache_stores_folder, load_settings, with_settings
 from runatlas.settings import Settings
 
 Row = dict[str, Any]
@@ -33,7 +33,6 @@ def ingest_command(settings: Settings, scheduler: str | None, ended: str | None)
     """Update the store."""
     from runatlas.store.ingest import update_store
 
-    log_to_stderr()
     report = update_store(settings, scheduler, [Path(ended)] if ended else [])
     passed = f"; {report.other_repos:,} of other repos passed over" if report.other_repos else ""
     click.echo(
@@ -50,7 +49,6 @@ def ingest_command(settings: Settings, scheduler: str | None, ended: str | None)
 @with_settings
 def list_command(settings: Settings, as_json: bool, since: str | None, sort: str) -> None:
     """List the sessions."""
-    log_to_stderr()
     rows = sorted(session_rows(settings, _since_ms(since) if since else None), key=_SORTS[sort], reverse=True)
     if as_json:
         click.echo(json.dumps(rows, indent=2))
@@ -76,7 +74,6 @@ def show_command(settings: Settings, session: str, as_json: bool) -> None:
     from runatlas.cli.reports import session_json, tree_lines
     from runatlas.draw.symbols import provenance_words
 
-    log_to_stderr()
     sessions = Sessions(settings)
     report = sessions.report(sessions.find(session))
     if as_json:

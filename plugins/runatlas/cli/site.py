@@ -1,6 +1,5 @@
 """`serve` and `build`: MkDocs with a ready-made configuration."""
 
-import logging
 import os
 import signal
 import tempfile
@@ -86,10 +85,6 @@ def _ready_made(settings: Settings) -> Iterator[dict[str, Any]]:
 
     from runatlas.plugin.publishing import READY_MADE
 
-    handler = logging.StreamHandler()
-    logging.getLogger("mkdocs").addHandler(handler)
-    logging.getLogger("mkdocs").setLevel(logging.INFO)
-    logging.getLogger("mkdocs.commands.build").setLevel(logging.CRITICAL)
     with tempfile.TemporaryDirectory(prefix="runatlas_") as folder:
         docs = Path(folder, "docs")
         docs.mkdir()
@@ -109,8 +104,6 @@ def _ready_made(settings: Settings) -> Iterator[dict[str, Any]]:
             raise RunatlasError(str(error.__context__ or error).removeprefix("runatlas: ")) from error
         except MkDocsException as error:
             raise RunatlasError(str(error)) from error
-        finally:
-            logging.getLogger("mkdocs").removeHandler(handler)
 
 
 def _redirect(prefix: str) -> str:

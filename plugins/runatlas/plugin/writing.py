@@ -71,7 +71,7 @@ class Writer:
         site_url = self._site.settings.site_url
         url = site_url and f"{site_url.rstrip('/')}/{self._prefix}{page.path}"
         before = before.replace("</head>", f"{render('head.html', page=page, url=url)}</head>", 1)
-        body, notes = page.html, self._shells.notes.get(page.path, "")
+        body, notes = str(page.html), self._shells.notes.get(page.path, "")
         if notes:
             notes = f'<div class="ra-notes">{notes}</div>'
         body = body.replace(NOTES, notes, 1) if NOTES in body else notes + body

@@ -131,6 +131,11 @@ def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
     )
 
 
+def is_well_formed(reference: Reference) -> bool:
+    """One of any other form may hold a user's words, and does not pass."""
+    return _REFERENCES[reference.kind].fullmatch(reference.value) is not None
+
+
 def _filter(scrub: Callable[[str], str], allowed: bool) -> Filter:
     return lambda value: scrub(value) if allowed and value else None
 
@@ -155,7 +160,7 @@ def _references(
 ) -> Iterator[Reference]:
     for reference in trace.references:
         is_name = reference.kind in ("pr", "commit")
-        if not _REFERENCES[reference.kind].fullmatch(reference.value) or (is_name and level == "structure"):
+        if not is_well_formed(reference) or (is_name and level == "structure"):
             continue
         # A scrubbed link leads nowhere, so it is left out whole.
         if not is_name or Scrubber(redact)(reference.value) == reference.value:

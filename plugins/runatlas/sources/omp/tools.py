@@ -14,7 +14,8 @@ PEER_TOOLS = frozenset({"hub", "irc", "job", "wait", "poll", "await", "cancel_jo
 _PI_TOOLS = frozenset({"read", "bash", "edit", "write", "grep", "find", "ls"})
 _OMP_TOOLS = frozenset(
     {"advise", "ask", "ast_edit", "ast_grep", "browser", "checkpoint", "debug", "eval", "glob", "lsp", "rewind"}
-    | {"web_search"}
+    | {"context_notes", "github", "goal", "ida", "learn", "manage_skill", "memory_edit", "new_context", "recall"}
+    | {"reflect", "retain", "search", "security_scan", "think", "web_search"}
 )
 BUILT_IN_TOOLS: frozenset[str] = _PI_TOOLS | _OMP_TOOLS | SPAWN_TOOLS | YIELD_TOOLS | TODO_TOOLS | PEER_TOOLS
 

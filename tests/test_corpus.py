@@ -1,0 +1,74 @@
+"""Real and recorded transcripts with a known truth. They lie beside the checkout, and these tests skip without them."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+import runatlas
+from runatlas.analysis.prices import plain_model
+from runatlas.analysis.session import SessionReport
+from runatlas.privacy.gate import gate
+from tests.running import query, run
+
+pytestmark = pytest.mark.usefixtures("work")
+
+
+def test_the_scorer_finds_no_difference(shared):
+    for number, truth in enumerate(sorted(shared.rglob("truth.json"))):
+        run("ingest", "--source", truth.parent, "--store", f"{number}.db")
+        scored = subprocess.run(
+            [sys.executable, shared / "tools/score.py", f"{number}.db", truth], capture_output=True, text=True
+        )
+        assert scored.stdout.startswith("0 differences"), f"{truth}: {scored.stdout}"
+    assert number >= 15
+
+
+@pytest.mark.parametrize(
+    ("folder", "totals"),
+    [
+        ("claude-code-log", (59_926, 170_531, 24_553_291, 1_871_650)),
+        ("claude-code-viewer", (1_040, 56_515, 4_075_332, 198_421)),
+        ("irrlicht", (40_790, 24_699, 3_180_038, 685_779)),
+        ("niumaterm", (2, 4, 0, 15_571)),
+        ("spotter", (2_058, 104_114, 43_535_760, 1_314_421)),
+        ("weave-claude-code", (20_713, 1_512, 715_265, 201_513)),
+    ],
+)
+def test_real_sessions_have_the_totals_that_other_readers_agree_on(shared, folder, totals):
+    run("ingest", "--source", shared / "corpus/claude-code" / folder, "--store", "s.db")
+    writes = "cache_write_5m_tokens + cache_write_1h_tokens"
+    sums = f"sum(input_tokens), sum(output_tokens), sum(cache_read_tokens), sum({writes})"
+    assert query("s.db", f"SELECT {sums} FROM token_usage") == [totals]
+
+
+def test_our_prices_agree_with_the_programs_own(shared):
+    compared = 0
+    for trace in runatlas.read(shared / "corpus/recorded"):
+        costs = SessionReport(gate(trace, "structure"), False, {}).costs
+        assert not (trace.reported and costs.total.unpriced_tokens)
+        for reported in () if trace.forked_from else trace.reported:
+            spend = costs.by_model[plain_model(reported.model)]
+            assert spend.usd == pytest.approx(reported.cost_usd, rel=0.01), (trace.id, reported.model)
+            compared += not spend.harness_usd
+    assert compared >= 5
+
+
+def test_the_run_with_missing_results_has_its_known_figures(shared):
+    case = shared / "cases/missing-results"
+    ((run_id, truth),) = json.loads((case / "truth.json").read_text())["runs"].items()
+    found = json.loads(run("inspect", next(case.rglob(run_id)), "--json", "-").stdout)
+    layers = [sum(node["layer"] == number for node in found["nodes"]) for number in (1, 2, 3)]
+    assert {key: (found["meta"] | {"layers": layers})[key] for key in truth} == truth
+
+
+def test_the_whole_corpus_at_full_passes_the_audit_and_holds_no_home_folder(shared, work):
+    run("build", "--source", shared / "corpus", "--privacy", "full", "--store", "s.db")
+    run("audit", "site")
+    everything = b"".join(path.read_bytes() for path in (work / "site/atlas").rglob("*.*") if path.is_file())
+    assert [home for home in (b"/Users/dev", b"/home/dev", b"-Users-dev", b"Users\\\\dev") if home in everything] == []
+    with_pages = query("s.db", "SELECT DISTINCT session_id FROM agents WHERE kind != 'system'")
+    assert {path.parent.name for path in work.glob("site/atlas/sessions/*/index.html")} == {
+        id_ for (id_,) in with_pages
+    }
