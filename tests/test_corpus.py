@@ -10,7 +10,7 @@ import runatlas
 from runatlas.analysis.prices import plain_model
 from runatlas.analysis.session import SessionReport
 from runatlas.privacy.gate import gate
-from tests.running import query, run
+from tests.running import contents, query, run
 
 pytestmark = pytest.mark.usefixtures("work")
 
@@ -72,3 +72,15 @@ def test_the_whole_corpus_at_full_passes_the_audit_and_holds_no_home_folder(shar
     assert {path.parent.name for path in work.glob("site/atlas/sessions/*/index.html")} == {
         id_ for (id_,) in with_pages
     }
+
+
+def test_every_session_is_the_same_after_an_export_and_a_second_export_changes_nothing(shared, work):
+    exporting = ("export", "--all", "--source", shared / "corpus", "--store", "s.db")
+    run(*exporting)
+    assert "updated" not in run(*exporting).stdout
+    run("build", "-d", "here", "--source", shared / "corpus", "--store", "s.db")
+    run("build", "-d", "both", "--source", shared / "corpus", "--source", "traces", "--store", "s.db")
+    run("build", "-d", "there", "--source", "traces", "--store", "ci.db")
+    here, both, there = (contents(work / name / "atlas") for name in ("here", "both", "there"))
+    assert here.keys() == both.keys() == there.keys()
+    assert [name for name in here if not here[name] == both[name] == there[name]] == []

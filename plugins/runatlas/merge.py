@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from runatlas.model import (
     LEVELS,
-    MAIN,
     Agent,
     Edge,
     Record,
@@ -21,7 +20,7 @@ from runatlas.model import (
     provenance_of,
     public_agent_id,
 )
-from runatlas.rewrite import starting_at, with_agent_ids
+from runatlas.rewrite import place_of_agent, starting_at, with_agent_ids
 
 R = TypeVar("R", bound=Record)
 Timed = TypeVar("Timed", Span, Turn, Todo)
@@ -45,9 +44,7 @@ def merge(old: Trace, new: Trace) -> Trace:
         sample=new.sample or (old.sample and new.level is not None),
         cwd=(old.cwd or new.cwd),
         earlier_branches=_earlier_branches(old, new),
-        agents=tuple(
-            sorted(agents, key=lambda a: (a.id != MAIN, a.kind == "system", a.start_ms is None, a.start_ms, a.id))
-        ),
+        agents=tuple(sorted(agents, key=place_of_agent)),
         edges=(*_spawns(old, new), *_union(_others(old), _others(new), _event, _filled)),
         spans=_union(old.spans, new.spans, lambda span: (span.agent_id, span.start_ms), _longer),
         turns=tuple(sorted(turns, key=_start)),

@@ -26,6 +26,7 @@ from runatlas.model import (
 )
 from runatlas.privacy.scrub import Scrubber
 from runatlas.privacy.tools import public_tool_name
+from runatlas.rewrite import in_order
 
 Filter = Callable[[str | None], str | None]
 
@@ -53,7 +54,7 @@ def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
     def run_id(name: str) -> str:
         return name if _RUN_ID.fullmatch(name) else public_agent_id(trace.id, name)
 
-    return GatedTrace(
+    gated = GatedTrace(
         id=trace.id,
         harness=trace.harness,
         start_epoch_ms=trace.start_epoch_ms,
@@ -129,6 +130,7 @@ def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
         references=tuple(_references(trace, level, ids, redact)),
         notices=tuple(Notice(n.damage, _public_file(trace.id, n.file), n.line, n.count) for n in trace.notices),
     )
+    return in_order(gated)
 
 
 def is_well_formed(reference: Reference) -> bool:
