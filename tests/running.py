@@ -1,5 +1,6 @@
 """Runs runatlas as a user does, and reads what it left."""
 
+import logging
 import os
 import sqlite3
 import subprocess
@@ -41,6 +42,18 @@ def spawn(program, *arguments, cwd=None, status=0, **environment):
     )
     assert done.returncode == status, done.stdout
     return done.stdout
+
+
+def build_site(fails=False):
+    """`mkdocs build --strict`, in this process. Returns all that it said."""
+    from mkdocs.__main__ import cli
+
+    log = logging.getLogger("mkdocs")
+    log.handlers, log.level = [], logging.INFO
+    result = CliRunner().invoke(cli, ["build", "--strict"], catch_exceptions=False, env={"NO_MKDOCS_2_WARNING": "1"})
+    log.handlers = []
+    assert bool(result.exit_code) == fails, result.output
+    return result.output
 
 
 def git(folder, *arguments):

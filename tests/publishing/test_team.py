@@ -50,7 +50,8 @@ def push(clone):
 def deploy(remote, folder):
     said = spawn("mkdocs", "gh-deploy", "--force", "--strict")
     archive = subprocess.run(["git", "archive", "gh-pages"], cwd=remote, capture_output=True, check=True).stdout
-    tarfile.open(fileobj=io.BytesIO(archive)).extractall(folder, filter="data")
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
     return said
 
 

@@ -98,7 +98,8 @@ def _ready_made(settings: Settings) -> Iterator[dict[str, Any]]:
                 "site_name": settings.site_name,
                 "site_url": settings.site_url,
                 "nav": [],
-                "plugins": ["search", {"runatlas": {READY_MADE: settings}}],
+                # A mapping, since MkDocs empties the entries of a list, and `serve` needs them for each rebuild.
+                "plugins": {"search": {}, "runatlas": {READY_MADE: settings}},
             }
         except Abort as error:
             raise RunatlasError(str(error.__context__ or error).removeprefix("runatlas: ")) from error

@@ -1,0 +1,77 @@
+"""A cached build is byte for byte a cold one."""
+
+import shutil
+
+import pytest
+
+from runatlas.atlas import session_pages
+from tests.running import build_site, contents, make_site, run
+from tests.transcripts import FIRST, OPUS, SECOND, START, THIRD, Session, family, workflow
+
+SOURCES = "sources: [transcripts]"
+
+
+@pytest.fixture(autouse=True)
+def warm(work, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", str(int(START.timestamp()) + 86_400))
+    family().write("transcripts")
+    workflow(SECOND, branch="release").write("transcripts")
+    make_site(work, SOURCES)
+    build_site()
+
+
+def grow(work, _):
+    session = family()
+    session.main.spawn(700, "a4", "Later").reply(701)
+    session.write("transcripts")
+
+
+def fork(work, _):
+    session = Session(THIRD)
+    session.main.copy(family().main, sessionId=THIRD).prompt(700).reply(701)
+    session.write("transcripts")
+
+
+def setting(text, more="theme: {name: material, font: false}\n"):
+    return lambda work, _: make_site(work, f"{SOURCES}, {text}", more)
+
+
+CHANGES = {
+    "a session grows": grow,
+    "a fork appears": fork,
+    "a price": setting(f"prices: {{{OPUS}: {{output: 999}}}}"),
+    "structure": setting("privacy: structure"),
+    "full": setting("privacy: full"),
+    "redact": setting("redact: [checkout]"),
+    "exclude": setting("exclude: [release]"),
+    "host": setting("host: desk"),
+    "prefix": setting("prefix: runs"),
+    "watchdog": setting("watchdog_minutes: 9999"),
+    "file urls": setting("", "theme: {name: material, font: false}\nuse_directory_urls: false\n"),
+    "the clock": lambda _, patch: patch.setenv("SOURCE_DATE_EPOCH", str(int(START.timestamp()) + 630)),
+    "a project graph": lambda *_: run("project", "decide", "Use SQLite", "--why", "It needs no server."),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_after_a_change(work, monkeypatch, change):
+    before = contents("site")
+    CHANGES[change](work, monkeypatch)
+    build_site()
+    cached = contents("site")
+    shutil.rmtree(work / ".git/runatlas")
+    build_site()
+    cold = contents("site")
+    assert cold != before
+    assert [name for name in cold.keys() | cached.keys() if cold.get(name) != cached.get(name)] == []
+
+
+def test_only_the_session_that_changed_is_drawn_again(work, monkeypatch):
+    drawn, draw = [], session_pages.session_outputs
+    monkeypatch.setattr(
+        session_pages, "session_outputs", lambda report, *rest: drawn.append(report.trace.id) or draw(report, *rest)
+    )
+    build_site()
+    grow(work, monkeypatch)
+    build_site()
+    assert drawn == [FIRST]

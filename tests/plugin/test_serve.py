@@ -1,0 +1,91 @@
+import itertools
+import os
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from mkdocs.config import load_config
+
+from runatlas.atlas.watch import Pace, Snapshot
+from runatlas.plugin.publishing import level_for, settings_for
+from tests.running import build_site, contents, make_site
+from tests.transcripts import FIRST, family
+
+PATIENCE_S = 90
+
+
+@contextmanager
+def serving(program, log):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    with log.open("wb") as output:
+        command = [sys.executable, "-m", program, "serve", "-a", address]
+        server = subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | {"TMPDIR": str(log.parent)})
+    try:
+        deadline = time.monotonic() + PATIENCE_S
+        while not answers(address):
+            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.1)
+        yield f"http://{address}/"
+    finally:
+        server.terminate()
+        server.wait()
+
+
+def answers(address):
+    with suppress(OSError), urllib.request.urlopen(f"http://{address}/"):
+        return True
+    return False
+
+
+@pytest.mark.parametrize("program", ["runatlas", "mkdocs"])
+def test_a_new_agent_appears_and_the_reader_stays_in_place(work, home, page, program):
+    make_site(work)
+    session = family(cwd=work, start=datetime.now(UTC) - timedelta(seconds=630))
+    session.write(home / ".claude/projects")
+    with serving(program, home / "log") as url:
+        page.goto(f"{url}atlas/sessions/{FIRST}/#agent-a3")
+        page.wait_for_selector("#agent-a3.ra-shown")
+        assert "A published build is at labels" in page.inner_text("body")
+        assert "All green." in page.inner_text("#agent-a3")
+        page.evaluate("scrollTo(0, 150)")
+        session.main.spawn(625, "a4", "Latecomer")
+        session.write(home / ".claude/projects")
+        page.wait_for_selector("#agent-a4", state="attached", timeout=PATIENCE_S * 1000)
+        page.wait_for_selector("#agent-a3.ra-shown")
+        # The browser keeps in place what was at the top, so a line more above it moves the offset a little.
+        page.wait_for_function("Math.abs(scrollY - 150) < 100")
+    build_site()
+    assert not any(b"All green." in data or b"Please tidy" in data for data in contents("site").values())
+
+
+def test_serving_to_the_network_is_at_the_published_level(work):
+    make_site(work)
+    configs = [load_config("mkdocs.yml", dev_addr=f"{host}:8000") for host in ("127.0.0.1", "localhost", "192.0.2.1")]
+    levels = [level_for("serve", settings_for("serve", {}, config), config) for config in configs]
+    assert levels == ["full", "full", "labels"]
+
+
+def rebuilds(snapshots, build_s):
+    """The seconds at which a server that looks once a second rebuilds."""
+    pace = Pace(Snapshot(0, 0))
+    pace.build_s = build_s
+    return [second for second, snapshot in enumerate(snapshots, 1) if pace.is_due(snapshot, second)]
+
+
+@pytest.mark.parametrize("build_s", [0.2, 2, 5])
+def test_a_transcript_that_always_grows_keeps_the_server_busy_a_tenth_of_the_time_at_most(build_s):
+    times = rebuilds((Snapshot(0, second) for second in range(1, 601)), build_s)
+    assert 0 < len(times) * build_s <= 60
+
+
+def test_a_new_agent_does_not_wait_for_that_pace_and_quiet_causes_nothing():
+    growing = (Snapshot(second >= 21, second) for second in range(1, 30))
+    assert rebuilds(growing, build_s=2) == [20, 24]
+    assert rebuilds(itertools.repeat(Snapshot(0, 0), 100), build_s=2) == []

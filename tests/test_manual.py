@@ -1,0 +1,73 @@
+"""Runs the examples of the README and the manual as they are written."""
+
+import re
+import shlex
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import click
+import pytest
+
+from runatlas.cli import main
+from tests.running import build_site, git, make_site, run
+from tests.transcripts import FIRST, family
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# They need a terminal, a network or a branch to compare with. Other tests run them, and here they are only parsed.
+NOT_RUN = re.compile(r"runatlas (serve|mcp|inspect|project check|ingest --scheduler)")
+
+
+def examples(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def parse_only(arguments):
+    command = main
+    while isinstance(command, click.Group):
+        command = command.get_command(click.Context(command), arguments.pop(0))
+    command.make_context("runatlas", arguments)
+
+
+@pytest.fixture(autouse=True)
+def repo(work, home):
+    git(work, "init", "-q", "-b", "main")
+    family(cwd=work).write(home / ".claude/projects")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "sh")], ids=lambda page: page.name)
+def test_the_commands_work(page, work):
+    for line in "".join(examples(page, "sh")).replace("\\\n", "").splitlines():
+        words = [{"SESSION": FIRST[:8], "AGENT": "a3"}.get(word, word) for word in shlex.split(line, comments=True)]
+        if NOT_RUN.match(line):
+            parse_only(words[1:])
+        elif words[0] == "runatlas":
+            run(*words[1:])
+        elif words[0] == "git":
+            git(work, *words[1:])
+        elif words[0] == "make":
+            assert re.search(rf"(?m)^{words[1]}:", (ROOT / "Makefile").read_text())
+        elif words[0] == "python":
+            assert (ROOT / words[1]).is_file()
+        else:
+            assert words[0] in ("pip", "claude")
+
+
+def test_the_settings_the_query_and_the_program_of_the_reference_work(work, capsys):
+    reference = ROOT / "docs/reference.md"
+    make_site(work)
+    (work / "mkdocs.yml").write_text("site_name: Shop\n" + examples(reference, "yaml")[0])
+    assert "1 session at structure" in build_site()
+    with closing(sqlite3.connect(work / ".git/runatlas/atlas.db")) as store:
+        assert len(store.execute(*examples(reference, "sql")).fetchall()) == 2
+    exec(*examples(reference, "python"), {})
+    assert capsys.readouterr().out == f"{FIRST} 4 3\n"
+
+
+def test_the_scene_and_its_program_work(work):
+    (work / "scenes").mkdir()
+    (work / "scenes/errand.yml").write_text(*examples(ROOT / "docs/scenes.md", "yaml"))
+    names = {}
+    exec(*examples(ROOT / "docs/scenes.md", "python"), names)
+    assert names["frame"].spawned == {"scout"}
