@@ -1,20 +1,15 @@
-from pathlib import Path
-
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-import runatlas
 from runatlas.analysis.frames import frame_at
 from runatlas.analysis.replay_cues import cues_of
 from runatlas.model import Edge
+from runatlas.pages.bundle import script, stylesheet
 from runatlas.pages.replay import replay
 from runatlas.scene import SceneAgent
 from runatlas.sources.discovery import find_sessions, read_session
 from tests.stories import agent, event, scene, session, shipped, woken_worker
-
-PACKAGE = Path(runatlas.__file__).parent
-STYLES = ("draw/picture.css", "pages/assets/atlas.css", "pages/assets/replay.css")
 
 # What a reader sees in the chosen view, read from visible words and marks alone.
 READ_VIEW = """(player) => {
@@ -62,8 +57,8 @@ def site(tmp_path, serve):
     """The URL of a page with a player for each subject. The first owns the URL."""
 
     def build(*subjects, above=""):
-        (tmp_path / "atlas.css").write_text("".join((PACKAGE / name).read_text("utf-8") for name in STYLES), "utf-8")
-        (tmp_path / "replay.js").write_bytes((PACKAGE / "pages/assets/replay.js").read_bytes())
+        (tmp_path / "atlas.css").write_text(stylesheet(), "utf-8")
+        (tmp_path / "replay.js").write_text(script("replay"), "utf-8")
         players = "".join(replay(subject, owns_url=index == 0) for index, subject in enumerate(subjects))
         (tmp_path / "index.html").write_text(
             '<!doctype html><html lang="en"><meta charset="utf-8"><title>Players</title>'

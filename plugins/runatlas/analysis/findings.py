@@ -8,11 +8,12 @@ from runatlas.analysis.layers import TOPOLOGY_PROVENANCE, last_ms
 from runatlas.analysis.run import RunReport
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.status import Label, recorded
-from runatlas.analysis.wording import duration, plural, shorten
+from runatlas.analysis.wording import duration, plural, short_count, shorten
 from runatlas.model import MAIN, Agent
 
 MOST_FINDINGS = 5
 _MOST_NAMED = 3
+_NOTABLE_SHARE = 0.25
 _LAYERED_BY = {"manual": "groups", "phases": "phases", "inferred": "layers by time"}
 _LOST_AS = {"failed": "failed", "stopped": "stopped", "no_result": "left no result", "unknown": "fell silent"}
 
@@ -61,6 +62,12 @@ def without_result(report: SessionReport, run: RunReport) -> list[Agent]:
     return [agent for agent in run.agents if report.statuses[agent.id] not in ("done", "running")]
 
 
+def lost_label(report: SessionReport, lost: Sequence[Agent]) -> Label:
+    """A count of none rests on the absence of such records, so it is inferred too."""
+    stated = lost and all(report.status_label(agent.id).provenance in ("observed", "mock") for agent in lost)
+    return Label(recorded(report.trace.sample)) if stated else Label("inferred", "no result on record")
+
+
 def _mention(report: SessionReport, agent_id: str) -> Mention:
     return Mention(shorten(report.names[agent_id], 48), agent_id)
 
@@ -77,17 +84,16 @@ def _lost(report: SessionReport, lost: Sequence[Agent], of: int) -> Iterator[Fin
     if not lost:
         return
     ways: Counter[str] = Counter(report.statuses[agent.id] for agent in lost)
-    stated = all(report.status_label(agent.id).provenance in ("observed", "mock") for agent in lost)
-    label = Label(recorded(report.trace.sample)) if stated else Label("inferred", "no result on record")
     parts: list[Part] = [f"{len(lost)} of {of} never reported back: "]
     if len(lost) == 1:
         calls = [span.tool for span in report.trace.spans if span.agent_id == lost[0].id and span.tool]
         how = _LOST_AS[next(iter(ways))].replace("stopped", "was stopped")
         parts += [_mention(report, lost[0].id), f" {how}" + (f"; its last call was {calls[-1]}." if calls else ".")]
     else:
-        how = ", ".join(f"{ways[status]} {words}" for status, words in _LOST_AS.items() if status in ways)
+        counts = {status: ways[status] if len(ways) > 1 else "both" if len(lost) == 2 else "all" for status in ways}
+        how = ", ".join(f"{counts[status]} {words}" for status, words in _LOST_AS.items() if status in ways)
         parts += [*_listed(report, [agent.id for agent in lost]), f" ({how})."]
-    yield Finding(parts, label, is_trouble=True)
+    yield Finding(parts, lost_label(report, lost), is_trouble=True)
 
 
 def _main_ending(report: SessionReport) -> Iterator[Finding]:
@@ -138,7 +144,7 @@ def _session_chain(report: SessionReport) -> Iterator[Finding]:
 
 def _dearest_subtree(report: SessionReport) -> Iterator[Finding]:
     tree, costs = report.tree, report.costs
-    tops = [agent.id for agent in tree.tasks if tree.parent(agent.id) in (MAIN, None)]
+    tops = [agent_id for agent_id in tree.depth if agent_id != MAIN and tree.parent(agent_id) in (MAIN, None)]
     if not any(costs.subtree[agent_id].usd for agent_id in tops):
         return
     dearest = max(tops, key=lambda agent_id: costs.subtree[agent_id].usd)
@@ -151,7 +157,10 @@ def _dearest_subtree(report: SessionReport) -> Iterator[Finding]:
     spent = f"{whole} spent {costs.subtree[dearest].cost} of {costs.total.cost}"
     main = costs.own.get(MAIN)
     more = f"; main itself spent {main.cost}" if main and main.usd > costs.subtree[dearest].usd else ""
-    yield Finding([*names, f"{spent}{more}."], Label("estimated"))
+    if not (more or whole) and dearest in tops and costs.subtree[dearest].usd < costs.total.usd * _NOTABLE_SHARE:
+        more = "; no subagent spent more"
+    unpriced = f" {short_count(tokens)} tokens have no price." if (tokens := costs.total.unpriced_tokens) else ""
+    yield Finding([*names, f"{spent}{more}.{unpriced}"], Label("estimated"))
 
 
 def _dearest_agent(report: SessionReport, agents: Sequence[Agent]) -> Iterator[Finding]:

@@ -31,6 +31,8 @@ class Node(Record, frozen=True):
     host: str | None = None
     holds: tuple[str, ...] = ()
     """The states of the agents that a fold hides, so that a filter finds them."""
+    is_troubled: bool = False
+    """A fold that hides agents which never reported back."""
 
 
 class Link(Record, frozen=True):
@@ -112,8 +114,13 @@ def legend_of(nodes: Sequence[Node], links: Sequence[Link]) -> tuple[Key, ...]:
     lines = sorted({(link.relation, link.provenance) for link in links if link.provenance in ("observed", "inferred")})
     return (
         *(state_key(state) for state in STATES if state in states),
-        *(Key(relation_sample(kind, how == "inferred"), 36, f"{RELATIONS[kind]} ({how})") for kind, how in lines),
+        *(Key(relation_sample(kind, how == "inferred"), 36, _line_words(kind, how)) for kind, how in lines),
     )
+
+
+def _line_words(relation: Relation, provenance: Provenance) -> str:
+    """The picture's label says what an unmarked line is: observed, or mock."""
+    return RELATIONS[relation] + (" (inferred)" if provenance == "inferred" else "")
 
 
 def _label_width(text: str) -> int:
@@ -123,7 +130,7 @@ def _label_width(text: str) -> int:
 def box_for(node: Node, text: Sequence[str], cluster: int | None) -> Box:
     width = max([text_width(text[0]) + (16 if node.state in STATES else 0), *map(_label_width, text[1:])]) + 16
     # Rounded up, so that sessions of one shape share a layout.
-    return Box(math.ceil(width / 20) * 20, 12 + 14 * len(text), cluster)
+    return Box(math.ceil(width / 10) * 10, 12 + 14 * len(text), cluster)
 
 
 def draw_node(node: Node, text: Sequence[str], box: Box, centre: Point) -> str:
@@ -143,7 +150,8 @@ def draw_node(node: Node, text: Sequence[str], box: Box, centre: Point) -> str:
     if node.href:
         inner = f'<a href="{escape(node.href)}">{inner}</a>'
     corner = f"{centre[0] - box.width / 2:.0f} {centre[1] - box.height / 2:.0f}"
-    return f'<g class="node ra-{node.state}"{attributes} transform="translate({corner})">{inner}</g>'
+    troubled = " ra-troubled" if node.is_troubled else ""
+    return f'<g class="node ra-{node.state}{troubled}"{attributes} transform="translate({corner})">{inner}</g>'
 
 
 def draw_link(link: Link, route: Route) -> str:

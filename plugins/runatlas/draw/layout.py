@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 
 Point = tuple[float, float]
 
+_ARROW_LENGTH = 8
+
 
 class Box(NamedTuple):
     width: int
@@ -90,21 +92,41 @@ def _run(boxes: Sequence[Box], lines: Sequence[Line], clusters: Sequence[Cluster
 
     objects = {item["name"]: item for item in placed.get("objects", ())}
     edges = {edge["id"]: edge for edge in placed.get("edges", ())}
+    centres = tuple(point(objects[f"n{index}"]["pos"]) for index in range(len(boxes)))
+    direct = _direct_routes(boxes, lines, centres)
     return Layout(
         width,
         height,
-        tuple(point(objects[f"n{index}"]["pos"]) for index in range(len(boxes))),
-        tuple(route(edges.get(f"e{index}", {})) for index in range(len(lines))),
+        centres,
+        tuple(direct.get(index) or route(edges.get(f"e{index}", {})) for index in range(len(lines))),
         tuple(frame(objects.get(f"cluster_{index}", {})) for index in range(len(clusters))),
     )
+
+
+def _direct_routes(boxes: Sequence[Box], lines: Sequence[Line], centres: Sequence[Point]) -> dict[int, Route]:
+    """One curve from side to side between neighbouring columns. Graphviz sends a fan-out through its parent's lid."""
+    if any(line.label_width for line in lines):
+        return {}
+    columns = {x: number for number, x in enumerate(sorted({x for x, _ in centres}))}
+    routes = {}
+    for index, line in enumerate(lines):
+        (from_x, from_y), (to_x, to_y) = centres[line.tail], centres[line.head]
+        if line.ranks and columns[to_x] == columns[from_x] + 1:
+            start, tip = from_x + boxes[line.tail].width / 2, to_x - boxes[line.head].width / 2
+            end = tip - _ARROW_LENGTH
+            middle = (start + end) / 2
+            routes[index] = Route(((start, from_y), (middle, from_y), (middle, to_y), (end, to_y)), (tip, to_y), None)
+    return routes
 
 
 def _dot(boxes: Sequence[Box], lines: Sequence[Line], clusters: Sequence[Cluster], backwards: bool) -> str:
     import graphviz
 
+    # A line between siblings needs room between them.
+    spacing = "0.12" if all(line.ranks for line in lines) else "0.45"
     # The limits bound the time of a layout by its size.
     graph = graphviz.Digraph(
-        graph_attr={"rankdir": "LR", "nodesep": "0.12", "nslimit": "8", "mclimit": "0.5"},
+        graph_attr={"rankdir": "LR", "nodesep": spacing, "nslimit": "8", "mclimit": "0.5"},
         node_attr={"shape": "box", "fixedsize": "true", "label": ""},
         edge_attr={"arrowsize": "0.9"},
     )
@@ -128,7 +150,7 @@ def _dot(boxes: Sequence[Box], lines: Sequence[Line], clusters: Sequence[Cluster
     fill(graph, None)
     for index, line in enumerate(lines):
         label = _room_for_text(line.label_width) if line.label_width else None
-        style = {"headport": "w"} if line.ranks else {"constraint": "false"}
+        style = {"tailport": "e", "headport": "w"} if line.ranks else {"constraint": "false"}
         graph.edge(f"n{line.tail}", f"n{line.head}", label, id=f"e{index}", **style)
     return str(graph.source)
 

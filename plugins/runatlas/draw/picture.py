@@ -12,6 +12,7 @@ from runatlas.draw.text import fit, text_width
 from runatlas.model import Record
 
 STYLE_FILE = Path(__file__).with_name("picture.css")
+_CLASS = re.compile(r"\.(ra-\w+)")
 _MARGIN = 12
 _LABEL_HEIGHT = 22
 
@@ -48,12 +49,13 @@ class Picture(Record, frozen=True):
         legend, legend_height = _legend(self.legend, inner, top)
         width, height = inner + 2 * _MARGIN, top + legend_height + 4
         # Transcript text has its quotes escaped, so only our own links can match.
-        body = self._labelled_body(28).replace('href="#', 'href="index.html#')
+        body = self._labelled_body(28).replace('href="#', 'href="index.html#') + legend
+        style = _style(frozenset(name for name in _classes() if name in body))
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" class="ra" width="{width:.0f}" height="{height:.0f}" '
-            f'viewBox="0 0 {width:.0f} {height:.0f}"><title>{escape(self.title)}</title><style>{_style()}</style>'
+            f'viewBox="0 0 {width:.0f} {height:.0f}"><title>{escape(self.title)}</title><style>{style}</style>'
             f'<rect width="100%" height="100%" fill="#fff"/><text x="{_MARGIN}" y="22" style="font-weight:700">'
-            f"{escape(fit(self.title, inner * 0.9))}</text>{body}{legend}</svg>\n"
+            f"{escape(fit(self.title, inner * 0.9))}</text>{body}</svg>\n"
         ).encode()
 
     def _labelled_body(self, top: int) -> str:
@@ -78,6 +80,21 @@ def _legend(keys: Sequence[Key], width: float, top: float) -> tuple[str, int]:
 
 
 @cache
-def _style() -> str:
-    rules = re.sub(r"/\*.*?\*/", "", STYLE_FILE.read_text("utf-8"))
-    return re.sub(r"\s*([{};:,])\s*", r"\1", rules).strip()
+def _rules() -> list[tuple[str, str]]:
+    text = re.sub(r"/\*.*?\*/", "", STYLE_FILE.read_text("utf-8"))
+    return re.findall(r"(.+?)(\{.*?\})", re.sub(r"\s*([{};:,])\s*", r"\1", text).strip())
+
+
+@cache
+def _classes() -> frozenset[str]:
+    return frozenset(name for selectors, _ in _rules() for name in _CLASS.findall(selectors))
+
+
+@cache
+def _style(used: frozenset[str]) -> str:
+    """Only the rules that apply, since the whole sheet would be half of a small picture's bytes."""
+    rules = []
+    for selectors, declarations in _rules():
+        if kept := [selector for selector in selectors.split(",") if used.issuperset(_CLASS.findall(selector))]:
+            rules.append(",".join(kept) + declarations)
+    return "".join(rules)

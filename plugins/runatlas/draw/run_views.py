@@ -1,12 +1,12 @@
 """Two views of a workflow run: the chain against the graph on one scale, and the execution map by layer."""
 
 import math
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from runatlas.analysis.layers import TOPOLOGY_WORDS, Layer
+from runatlas.analysis.layers import TOPOLOGY_WORDS, Layer, last_ms
 from runatlas.analysis.run import RunReport, duration_ms
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.wording import plural
@@ -20,7 +20,7 @@ from runatlas.model import Agent, provenance_of
 _UNITS = 1000
 _MOST_DETAILED = 8
 _MOST_ROWS = 15
-_PADDING, _HEADING, _GAP, _LAYER_GAP = 8, 24, 6, 64
+_PADDING, _HEADING, _GAP, _LAYER_GAP = 8, 24, 6, 52
 _THEN = '<path class="ra-critical" d="M0 4h14V0l8 6-8 6V8H0z"/>'
 
 
@@ -34,19 +34,28 @@ class Comparison(NamedTuple):
 def draw_comparison(report: SessionReport, run: RunReport) -> Comparison:
     scale = _UNITS / max(run.sum_ms or 0, run.wall_ms or 0, 1)
 
-    def piece(agent: Agent, start_ms: int) -> str:
-        width = (duration_ms(agent) or 0) * scale
+    def piece(agent: Agent, start_ms: int, lasted_ms: int) -> str:
+        width = lasted_ms * scale
         drawn = max(width - min(1.5, width / 4), 0.5)
         shape = f"M{start_ms * scale:.1f} 2h{drawn:.1f}v20h-{drawn:.1f}z"
         return (
             f'<g class="ra-{report.statuses[agent.id]}"><path class="ra-work" data-agent="{agent.id}" d="{shape}"/></g>'
         )
 
-    starts = accumulate((duration_ms(agent) or 0 for agent in run.agents), initial=0)
-    chain = "".join(piece(agent, start) for agent, start in zip(run.agents, starts, strict=False) if duration_ms(agent))
-    wall = f'<path class="ra-wait ra-plain" d="M0 12h{(run.wall_ms or 0) * scale:.1f}"/>'
-    critical = (piece(agent, (agent.start_ms or 0) - (run.start_ms or 0)) for agent in run.critical_path)
-    return Comparison(chain, wall + "".join(critical))
+    chain, at_ms = [], 0
+    for agent in run.agents:
+        if lasted_ms := duration_ms(agent):
+            chain.append(piece(agent, at_ms, lasted_ms))
+            at_ms += lasted_ms
+    critical, at_ms = [], 0
+    for agent in run.critical_path:
+        # A step may start just before the one that it follows has ended.
+        start_ms = max((agent.start_ms or 0) - (run.start_ms or 0), at_ms)
+        if start_ms > at_ms:
+            critical.append(f'<path class="ra-wait ra-plain" d="M{at_ms * scale:.1f} 12H{start_ms * scale:.1f}"/>')
+        at_ms = max(last_ms(agent) - (run.start_ms or 0), start_ms)
+        critical.append(piece(agent, start_ms, at_ms - start_ms))
+    return Comparison("".join(chain), "".join(critical))
 
 
 def map_links(report: SessionReport, run: RunReport) -> list[Link]:

@@ -13,12 +13,12 @@ from runatlas.draw.picture import Picture
 from runatlas.draw.symbols import STATES, provenance_words
 from runatlas.model import Agent, Evidence, provenance_of
 
-_MOST_MESSAGE_LINKS = 60
+_MOST_EXCHANGES = 60
 
 
 def draw_session_graph(report: SessionReport, page: str = "") -> Picture:
     """`page` leads from where the picture is shown to the session's page."""
-    tree, hidden = report.tree, _folded(report)
+    tree, hidden = report.tree, folded_agents(report)
     shown = [agent for agent in tree.ordered if agent.id not in hidden]
     nodes = [agent_node(report, agent, page, group=agent.run_id) for agent in shown]
     links = [spawn_link(edge.sender, agent.id, edge.source) for agent in shown if (edge := tree.spawns.get(agent.id))]
@@ -31,8 +31,11 @@ def draw_session_graph(report: SessionReport, page: str = "") -> Picture:
             links.append(Link(parent, fold.id))
     groups = [Group(run.run.id, f"run {run.name}") for run in report.runs]
     title = f"Agent graph: {report.title}"
+    exchanges = [link for link in _exchanges(report) if link.tail not in hidden and link.head not in hidden]
     label = picture_label(report.trace.sample, "edges observed unless marked inferred · costs estimated")
-    return draw_graph(nodes, [*links, *_exchanges(report)], groups, title=title, label=label)
+    if len(exchanges) > _MOST_EXCHANGES:
+        label += f" · {_MOST_EXCHANGES} of {len(exchanges):,} message and result edges are drawn"
+    return draw_graph(nodes, [*links, *exchanges[:_MOST_EXCHANGES]], groups, title=title, label=label)
 
 
 def agent_node(report: SessionReport, agent: Agent, page: str = "", group: str | None = None) -> Node:
@@ -69,21 +72,22 @@ def tally(statuses: Counter[str]) -> str:
 
 
 def picture_label(sample: bool, words: str) -> str:
-    return f"MOCK DATA · {words.replace('observed', 'mock')}" if sample else words
+    """Nothing in a sample was observed, so its label leaves those clauses out."""
+    clauses = (clause for clause in words.split(" · ") if "observed" not in clause)
+    return " · ".join(("MOCK DATA", *clauses)) if sample else words
 
 
 def _exchanges(report: SessionReport) -> Iterator[Link]:
     """What a tree cannot show. A result is drawn only when an agent returned more than once."""
     counts = Counter((edge.kind, edge.sender, edge.receiver) for edge in report.trace.edges)
-    messages = [(pair, count) for (kind, *pair), count in counts.items() if kind == "message"]
-    for (sender, receiver), count in messages[:_MOST_MESSAGE_LINKS]:
-        yield Link(sender, receiver, "message", label=plural(count, "message") if count > 1 else "", ranks=False)
     for (kind, sender, receiver), count in counts.items():
-        if kind == "result" and count > 1:
-            yield Link(sender, receiver, "result", label=f"{count} returns", ranks=False)
+        if kind == "message":
+            yield Link(sender, receiver, "message", ranks=False)
+        elif kind == "result" and count > 1:
+            yield Link(sender, receiver, "result", ranks=False)
 
 
-def _folded(report: SessionReport) -> dict[str, str | None]:
+def folded_agents(report: SessionReport) -> dict[str, str | None]:
     """Each hidden agent, and the nearest of its ancestors that is shown. Trouble and shallow agents stay in sight."""
     tree = report.tree
     if len(tree.agents) <= NODE_LIMIT:

@@ -3,17 +3,26 @@
 import unicodedata
 from functools import cache
 
-_NARROW = frozenset("iljtfI.,:;!|'()[] /")
-_WIDE = frozenset("mwMW@%…—")
+# Widths in Helvetica and Arial, in ems, rounded up.
+_WIDTHS = {
+    **dict.fromkeys("ijl'", 0.23),
+    **dict.fromkeys("ftI.,:;!|[] /\\·", 0.28),
+    **dict.fromkeys("r()-{}`", 0.34),
+    **dict.fromkeys("cksvxyzJ", 0.5),
+    **dict.fromkeys("+<=>~", 0.59),
+    **dict.fromkeys("w&", 0.73),
+    **dict.fromkeys("GOQ", 0.78),
+    **dict.fromkeys("mM", 0.84),
+    **dict.fromkeys("W@%", 1.02),
+}
+# For the fonts that stand in for them.
+_SPARE = 1.03
 
 
 @cache
 def _ems(character: str) -> float:
-    """A little over its width in Helvetica, Arial and their stand-ins."""
-    if character.isascii():
-        if character in _NARROW:
-            return 0.33
-        return 0.95 if character in _WIDE else 0.73 if character.isupper() else 0.58
+    if character.isascii() or character in _WIDTHS:
+        return _WIDTHS.get(character, 0.73 if character.isupper() else 0.56) * _SPARE
     if unicodedata.combining(character):
         return 0
     if ord(character) > 0x1F000:

@@ -27,6 +27,7 @@ _ROW, _NAMES, _BARS, _FIGURES = 24, 280, 560, 200
 _WORKING = Key('<path class="ra-work ra-plain" d="M0 1h22v10H0z"/>', 22, "working")
 _WAITING = Key('<path class="ra-wait ra-plain" d="M0 6h22"/>', 22, "waiting")
 _PERSON = Key('<path class="ra-person" d="M0 6h22"/>', 22, "waiting for a person")
+_REVIEW = Key('<path class="ra-work ra-advisor" d="M0 1h22v10H0z"/>', 22, "advisor's review")
 _CRITICAL = Key('<path class="ra-critical" d="M0 5h22v3H0z"/>', 22, "critical path")
 
 
@@ -54,7 +55,7 @@ class Timeline(NamedTuple):
 
     @property
     def cuts_as_gradient(self) -> str:
-        stops = (f"#0000 0 {start:.2f}%,var(--ra-line) 0 {end:.2f}%" for start, end in self.cuts)
+        stops = (f"#0000 0 {start:.2f}%,var(--ra-cut) 0 {end:.2f}%" for start, end in self.cuts)
         return f"linear-gradient(90deg,{','.join(stops)},#0000 0)" if self.cuts else "none"
 
     def as_picture(self) -> Picture:
@@ -99,10 +100,12 @@ def _timeline(title: str, label: str, rows: list[Row], clock: Clock, busy: Seque
     bars, states = "".join(row.bar for row in rows), {row.state for row in rows}
     marks = (("ra-work", _WORKING), ("ra-wait", _WAITING), ("ra-person", _PERSON), ("ra-critical", _CRITICAL))
     legend = [*(state_key(state) for state in STATES if state in states), *(key for name, key in marks if name in bars)]
+    if "advisor" in states:
+        legend.append(_REVIEW)
     if clock.cuts:
-        words = f"{plural(len(clock.cuts), 'idle gap')} cut ({duration(sum(end - start for start, end in clock.cuts))})"
+        words = f"idle, cut short ({duration(sum(end - start for start, end in clock.cuts))})"
         legend.append(Key('<path class="ra-cut" d="M0 0h14v12H0z"/>', 14, words))
-    ticks = ["0", *(duration(clock.moment(at) - clock.start_ms) for at in (25, 50, 75, 100))] if busy else []
+    ticks = [duration(clock.moment(at) - clock.start_ms) for at in (0, 25, 50, 75, 100)] if busy else []
     cuts = [(clock.percent(start), clock.percent(end)) for start, end in clock.cuts]
     return Timeline(title, label, rows, ticks if clock.end_ms - clock.start_ms > 1 else [], cuts, tuple(legend))
 

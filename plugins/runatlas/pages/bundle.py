@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from runatlas.draw.picture import STYLE_FILE
+from runatlas.draw.symbols import STATES
 from runatlas.pages.page import Download
 
 _FOLDER = Path(__file__).with_name("assets")
 
 
 def stylesheet() -> str:
-    return "\n".join(file.read_text("utf-8") for file in (STYLE_FILE, *sorted(_FOLDER.glob("*.css"))))
+    sheets = (file.read_text("utf-8") for file in (STYLE_FILE, *sorted(_FOLDER.glob("*.css"))))
+    glyphs = (f'.ra-{state} {{ --ra-glyph: "{symbol.glyph} "; }}' for state, symbol in STATES.items())
+    return "\n".join((*sheets, *glyphs, ""))
 
 
 def script(name: str) -> str:

@@ -18,7 +18,6 @@ _NO_ANSWER = {
     "running": "It has not answered yet.",
     "stopped": "It was stopped before it answered.",
     "no_result": "It started, and its run has no result from it.",
-    "unknown": "No outcome is on record.",
 }
 
 
@@ -117,7 +116,7 @@ class Cards:
         costs = self._report.costs
         own = costs.own[agent.id]
         if own.is_unknown:
-            yield Fact("Cost", "its transcript is absent", Label("unknown"))
+            yield Fact("Cost", "no transcript", Label("unknown"))
         else:
             yield Fact("Cost", f"{own.cost} · {own.token_words}", Label("estimated" if own.has_price else "unknown"))
         if agent.id in self._report.tree.children:
@@ -140,16 +139,17 @@ class Cards:
         edges = self._edges[agent.id]
         if (returns := sum(edge.kind == "result" and edge.sender == agent.id for edge in edges)) > 1:
             yield Fact("Returned", plural(returns, "time"))
-        for name, kind, outgoing in (
-            ("Wrote to", "message", True),
-            ("Heard from", "message", False),
-            ("Fed by", "feed", False),
-            ("Fed", "feed", True),
+        for name, words, kind, outgoing in (
+            ("Sent", "{} to ", "message", True),
+            ("Received", "{} from ", "message", False),
+            ("Fed by", "", "feed", False),
+            ("Fed", "", "feed", True),
         ):
             found = [edge for edge in edges if edge.kind == kind and (edge.sender == agent.id) == outgoing]
             if found:
                 others = self._others([edge.receiver if outgoing else edge.sender for edge in found])
-                yield Fact(name, label=label_of(found[0].source, self._report.trace.sample), others=others)
+                label = label_of(found[0].source, self._report.trace.sample)
+                yield Fact(name, words.format(plural(len(found), "message")), label, others)
 
     def _lines(self, agent: Agent) -> Iterator[str]:
         names = self._report.names

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from runatlas.analysis.findings import run_findings, without_result
+from runatlas.analysis.findings import lost_label, run_findings, without_result
 from runatlas.analysis.layers import TOPOLOGY_PROVENANCE, TOPOLOGY_WORDS
 from runatlas.analysis.run import RunReport, duration_ms
 from runatlas.analysis.session import SessionReport
@@ -85,18 +85,19 @@ def _seconds(t_ms: int | None, since_ms: int | None = None) -> float | None:
 
 
 def _views(report: SessionReport, run: RunReport, session_page: str | None) -> dict[str, Any]:
-    sample, topology = report.trace.sample, TOPOLOGY_WORDS[run.topology]
+    sample, topology, lost = report.trace.sample, TOPOLOGY_WORDS[run.topology], without_result(report, run)
     return {
         "report": report,
         "run": run,
         "recorded": recorded(sample),
         "topology": topology,
         "topology_provenance": "mock" if sample else TOPOLOGY_PROVENANCE[run.topology],
-        "lost": without_result(report, run),
+        "lost": lost,
+        "lost_label": lost_label(report, lost),
         "running": sum(report.statuses[agent.id] == "running" for agent in run.agents),
         "spend": total(report.costs.own[agent.id] for agent in run.agents),
         "findings": run_findings(report, run),
-        "chain_label": picture_label(sample, f"{topology} · times observed, on one scale · critical path inferred"),
+        "chain_label": picture_label(sample, f"{topology} · times observed · on one scale · critical path inferred"),
         "comparison": draw_comparison(report, run),
         "timeline": run_timeline(report, run),
         "map": draw_map(report, run),

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from runatlas.analysis.findings import session_findings
+from runatlas.analysis.findings import lost_label, session_findings
 from runatlas.analysis.prices import table_version
 from runatlas.analysis.session import SessionReport, published_title, short_id
 from runatlas.analysis.spend import Spend
@@ -70,6 +70,7 @@ def session_outputs(report: SessionReport, site_links: Links, around: Surroundin
         recorded=recorded(trace.sample),
         relations=list(_relations(report, links, around)),
         running=sum(report.statuses[agent.id] == "running" for agent in report.tree.tasks),
+        lost_label=lost_label(report, report.lost),
         tool_calls=[span for span in trace.spans if span.kind != "advisor"],
         findings=session_findings(report),
         timeline=timeline,

@@ -150,7 +150,10 @@ def _fold_node(node_id: str, fold: Fold) -> Node:
     repos = [repo for repo, _ in Counter(session.repo for session in sessions).most_common() if repo]
     if repos and not fold.group:
         notes = (*notes, shorten(repos[0], 24) + (f" and {plural(len(repos) - 1, 'other repo')}" if repos[1:] else ""))
-    return Node(node_id, fold.title, notes, "fold", fold.href, fold.group, host=hosts, holds=tuple(sorted(statuses)))
+    holds = tuple(sorted(statuses))
+    return Node(
+        node_id, fold.title, notes, "fold", fold.href, fold.group, host=hosts, holds=holds, is_troubled=lost > 0
+    )
 
 
 def _elsewhere(node_id: str, session_id: str, known: Mapping[str, SessionSummary], links: Links) -> Node:

@@ -30,6 +30,8 @@ class Plan(Record, frozen=True):
     title: str
     above: Trail
     drawings: tuple[Drawing, ...]
+    beside: Trail = ()
+    """The previous and the next sheet."""
 
 
 def plan_dag(summaries: Sequence[SessionSummary], links: Links) -> Iterator[Plan]:
@@ -106,7 +108,9 @@ class _Planner:
         def plans() -> Iterator[Plan]:
             for number, (sheet, sheet_path) in enumerate(zip(sheets, paths, strict=True), 1):
                 sheet_title = f"DAG: {name}, sheet {number} of {len(sheets)}"
-                yield Plan(sheet_path, sheet_title, trail, (self._opened(sheet_title, sheet, sheet_path),))
+                steps = (("← Previous sheet", number - 2), ("Next sheet →", number))
+                beside = tuple((words, paths[index]) for words, index in steps if 0 <= index < len(paths))
+                yield Plan(sheet_path, sheet_title, trail, (self._opened(sheet_title, sheet, sheet_path),), beside)
 
         return folded(title, about, folds), plans()
 
