@@ -6,7 +6,7 @@ import pytest
 
 from runatlas import workers
 from runatlas.atlas import session_pages
-from runatlas.store import ingest
+from runatlas.store import ingest, reading
 from tests.running import contents, rows, run
 from tests.transcripts import Session, family
 
@@ -23,12 +23,12 @@ def expected(work, monkeypatch):
         origin.write("projects")
         fork.write("projects")
     run("build", "--source", "projects", "--store", "one.db", "-d", "one")
-    monkeypatch.setattr(ingest, "_BATCH_SESSIONS", 2)
+    monkeypatch.setattr(reading, "_BATCH_SESSIONS", 2)
     return rows("one.db")
 
 
 def test_several_processes_give_the_rows_and_pages_of_one(expected, monkeypatch):
-    monkeypatch.setattr(ingest, "_PARALLEL_FROM_BYTES", 0)
+    monkeypatch.setattr(reading, "_PARALLEL_FROM_BYTES", 0)
     monkeypatch.setattr(session_pages, "_PARALLEL_FROM", 0)
     monkeypatch.setattr(workers, "core_count", lambda: 2)
     run("build", "--source", "projects", "--store", "many.db", "-d", "many")

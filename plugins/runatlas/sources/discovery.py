@@ -10,6 +10,7 @@ from runatlas.errors import RunatlasError
 from runatlas.merge import merge
 from runatlas.model import Notice, Trace
 from runatlas.sources import claude_code, omp, trace_file
+from runatlas.sources.bookmarks import Bookmarks
 from runatlas.sources.claude_code.layout import role_of
 from runatlas.sources.files import SessionFiles, SourceFile
 from runatlas.sources.values import one_line
@@ -71,7 +72,7 @@ def read_cwd(session: SessionFiles) -> str | None:
     return omp.read_cwd(session) if session.format == "omp" else claude_code.read_cwd(session)
 
 
-def read_session(session: SessionFiles) -> Trace:
+def read_session(session: SessionFiles, bookmarks: Bookmarks | None = None) -> Trace:
     """A pure function of the files. A transcript never raises: one unreadable session must not stop a build."""
     if session.format == "trace":
         path = Path(session.files[0].path)
@@ -80,7 +81,7 @@ def read_session(session: SessionFiles) -> Trace:
             raise RunatlasError(f"{path}: it holds session {trace.id}, so it must be named {trace.id}.json.")
         return trace
     try:
-        return omp.read_session(session) if session.format == "omp" else claude_code.read_session(session)
+        return omp.read_session(session) if session.format == "omp" else claude_code.read_session(session, bookmarks)
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
         notice = Notice("unreadable", one_line(session.files[0].name) or "")
         return Trace(session.session_id, session.format, notices=(notice,))

@@ -7,6 +7,7 @@ import json
 import re
 import zlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import IO, Any, Generic, TypeVar
 
 import msgspec
@@ -27,6 +28,13 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _PLAIN = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 
+class Cursor(msgspec.Struct):
+    """Where in a file reading starts. After it, where it can go on; an offset of 0 if it cannot."""
+
+    offset: int = 0
+    line: int = 0
+
+
 class NoticeLog:
     """Gathers damage as one notice for each file and kind."""
 
@@ -37,6 +45,11 @@ class NoticeLog:
         key = (one_line(file.name or file.basename) or "", damage)
         first_line, count = self._seen.get(key, (line, 0))
         self._seen[key] = (first_line, count + 1)
+
+    def absorb(self, other: "NoticeLog") -> None:
+        for key, (line, count) in other._seen.items():
+            first_line, before = self._seen.get(key, (line, 0))
+            self._seen[key] = (first_line, before + count)
 
     def notices(self) -> tuple[Notice, ...]:
         return tuple(Notice(damage, file, *where) for (file, damage), where in sorted(self._seen.items()))
@@ -50,12 +63,15 @@ class Reader(Generic[T]):
         self._decode = msgspec.json.Decoder(record_type).decode
         self._matters = matters
 
-    def records(self, file: SourceFile, log: NoticeLog) -> Iterator[T]:
-        decode = self._decode
-        number = 0
+    def records(self, file: SourceFile, log: NoticeLog, cursor: Cursor | None = None) -> Iterator[T]:
+        decode, cursor = self._decode, cursor or Cursor()
+        offset, number, line = cursor.offset, cursor.line, b"\n"
+        cursor.offset = 0
         try:
             with _open(file.path) as stream:
-                while line := stream.readline(MAX_LINE_BYTES + 1):
+                if offset:
+                    stream.seek(offset)
+                for line in iter(partial(stream.readline, MAX_LINE_BYTES + 1), b""):
                     number += 1
                     if len(line) > MAX_LINE_BYTES and not line.endswith(b"\n"):
                         line = b""
@@ -68,6 +84,8 @@ class Reader(Generic[T]):
                         yield from self._salvage(line, file, number, log)
                     else:
                         yield record
+                if line.endswith(b"\n") and isinstance(getattr(stream, "raw", None), io.FileIO):
+                    cursor.offset, cursor.line = stream.tell(), number
         except (OSError, EOFError, zlib.error):
             log.add("unreadable", file, number + 1 if number else None)
 

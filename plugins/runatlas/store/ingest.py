@@ -2,9 +2,8 @@
 
 import logging
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack
-from functools import reduce
+from collections.abc import Collection, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,34 +12,25 @@ from msgspec.structs import replace
 
 from runatlas.errors import RunatlasError
 from runatlas.merge import merge
-from runatlas.model import DAMAGE_WORDS, Trace
+from runatlas.model import Trace
 from runatlas.settings import Settings
-from runatlas.sources.discovery import read_session
 from runatlas.store.database import check_soundness, open_store, transaction
 from runatlas.store.places import Places
 from runatlas.store.queries import Origin, decode_trace, forgotten_sessions
+from runatlas.store.reading import read_in_batches
 from runatlas.store.rows import rewrite_session
 from runatlas.store.survey import Found, survey
-from runatlas.workers import dask_workers, local_workers, map_ahead, show_progress
+from runatlas.workers import show_progress
 
 log = logging.getLogger("mkdocs.plugins.runatlas")
 
 Sighting = tuple[str, Origin, str]
-
-_BATCH_BYTES = 4 * 2**20
-_BATCH_SESSIONS = 64
-_PARALLEL_FROM_BYTES = 32 * 2**20
 
 
 class IngestReport(NamedTuple):
     read: int
     unchanged: int
     other_repos: int
-
-
-class Reading(NamedTuple):
-    trace: bytes
-    damage: list[str]
 
 
 def update_store(settings: Settings, scheduler: str | None = None, also_auto: Sequence[Path] = ()) -> IngestReport:
@@ -69,65 +59,25 @@ def _ingest(
 
     if changed or vanished or not seen <= sightings:
         check_soundness(db)
-        _read_and_store(db, changed, scheduler)
+        _read_and_store(db, changed, settings.store, scheduler)
         with transaction(db):
             _record_sightings(db, seen - sightings)
             _drop_trace_files(db, vanished)
     return IngestReport(len(changed), len(found) - len(changed), surveyed.other_repos)
 
 
-def read_batch(batch: Sequence[Found]) -> list[Reading]:
-    """What a worker does: a pure function from files to traces."""
-    return [_read(found) for found in batch]
-
-
-def _read(found: Found) -> Reading:
-    for path in (Path(part.files[0].path) for part in found.parts):
-        if not path.parent.parent.exists():
-            raise RunatlasError(f"{path}: a worker cannot see this file. Each needs the sources at the same path.")
-    trace = reduce(merge, sorted(map(read_session, found.parts), key=lambda trace: trace.end_ms))
-    if found.origin == "transcripts":
-        trace = replace(trace, host_id=found.host, instance=found.instance)
-    paths = {file.name: file.path for part in found.parts for file in part.files}
-    damage = [
-        ":".join(filter(None, (paths.get(n.file, n.file), str(n.line or ""), f" {DAMAGE_WORDS[n.damage]}")))
-        for n in (trace.notices if found.origin == "transcripts" else ())
-    ]
-    return Reading(msgspec.json.encode(replace(trace, sample=trace.sample or found.sample)), damage)
-
-
-def _read_and_store(db: sqlite3.Connection, changed: list[Found], scheduler: str | None) -> None:
-    batches = list(_batches(changed))
-    with ExitStack() as stack:
-        if scheduler:
-            executor, width = stack.enter_context(dask_workers(scheduler))
-            results = map_ahead(read_batch, batches, executor, width)
-        else:
-            worthwhile = len(batches) > 1 and sum(found.size for found in changed) > _PARALLEL_FROM_BYTES
-            results = map_ahead(read_batch, batches, stack.enter_context(local_workers(worthwhile)))
-        done = 0
-        for batch, readings in zip(batches, results, strict=True):
+def _read_and_store(db: sqlite3.Connection, changed: list[Found], store: Path, scheduler: str | None) -> None:
+    done = 0
+    with closing(read_in_batches(changed, store, scheduler)) as batches:
+        for batch in batches:
             # Small sessions share a transaction, for speed. None is ever split between two.
             with transaction(db):
-                for found, reading in zip(batch, readings, strict=True):
+                for found, reading in batch:
                     _store(db, found, reading.trace)
-            for line in (line for reading in readings for line in reading.damage):
+            for line in (line for _, reading in batch for line in reading.damage):
                 log.info("runatlas: %s", line)
             done += len(batch)
             show_progress("Reading sessions", done, len(changed))
-
-
-def _batches(changed: Sequence[Found]) -> Iterator[list[Found]]:
-    batch: list[Found] = []
-    size = 0
-    for found in sorted(changed, key=lambda found: (found.session_id, found.origin)):
-        batch.append(found)
-        size += found.size
-        if size >= _BATCH_BYTES or len(batch) == _BATCH_SESSIONS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 def _store(db: sqlite3.Connection, found: Found, blob: bytes) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from runatlas.model import MAIN, Reference, ReportedCost, Run, Trace, is_folder_name
+from runatlas.sources.bookmarks import Bookmarks, read_on
 from runatlas.sources.claude_code.agents import AgentRecords
 from runatlas.sources.claude_code.cast import assemble_cast
 from runatlas.sources.claude_code.layout import agent_id_of, role_of, run_id_of
@@ -14,15 +15,14 @@ from runatlas.sources.files import SessionFiles
 from runatlas.sources.values import count, folder_name, one_line
 
 
-def read_session(session: SessionFiles) -> Trace:
+def read_session(session: SessionFiles, bookmarks: Bookmarks | None = None) -> Trace:
     """A session whose files hold no message has no agents."""
-    transcripts, sidecars = _read_files(session)
+    transcripts, sidecars = _read_files(session, bookmarks)
     workflows = read_workflows(session.files, transcripts.log)
     cast = assemble_cast(transcripts, sidecars, workflows)
     records = AgentRecords(transcripts, cast, workflows)
-    branches = [
-        name for name in map(one_line, dict.fromkeys(reversed(transcripts.branches))) if name and name != "HEAD"
-    ]
+    newest_first = dict.fromkeys(reversed(transcripts.branches or [transcripts.agent_branch or ""]))
+    branches = [name for name in map(one_line, newest_first) if name and name != "HEAD"]
     forked_from = transcripts.forked_from if is_folder_name(transcripts.forked_from or "") else None
     pull_requests = (Reference("pr", url, MAIN) for url in map(one_line, transcripts.pull_requests) if url)
     return Trace(
@@ -54,15 +54,16 @@ def read_session(session: SessionFiles) -> Trace:
     )
 
 
-def _read_files(session: SessionFiles) -> tuple[Transcripts, dict[str, tuple[Sidecar, str | None]]]:
+def _read_files(
+    session: SessionFiles, bookmarks: Bookmarks | None
+) -> tuple[Transcripts, dict[str, tuple[Sidecar, str | None]]]:
     transcripts = Transcripts(session.session_id)
     sidecars = {}
     for file in session.files:
         role = role_of(file.basename)
-        if role == "main":
-            transcripts.read_main(file)
-        elif role == "agent":
-            transcripts.read_agent(file)
+        if role in ("main", "agent"):
+            read = Transcripts.read_main if role == "main" else Transcripts.read_agent
+            transcripts.absorb(read_on(file, bookmarks, Transcripts(session.session_id), read))
         elif role == "model_calls":
             transcripts.read_model_calls(file)
         elif role == "sidecar" and (sidecar := SIDECARS.document(file, transcripts.log)):

@@ -10,7 +10,7 @@ from runatlas.sources.claude_code.records import LINES, Detail, Line, text_of
 from runatlas.sources.claude_code.responses import Response, counts_of, model_name
 from runatlas.sources.claude_code.thread import Thread
 from runatlas.sources.files import SourceFile
-from runatlas.sources.jsonl import NoticeLog
+from runatlas.sources.jsonl import Cursor, NoticeLog
 from runatlas.sources.values import epoch_ms, one_line
 
 MODEL_CALLS = "model-calls"
@@ -21,6 +21,8 @@ _CHAINED = frozenset({"user", "assistant", "system", "attachment", "progress"})
 
 
 class Transcripts:
+    """Each file is read into one of its own, so that its reading can go on later. They are then added up."""
+
     def __init__(self, session_id: str) -> None:
         self.session_id = session_id
         self.log = NoticeLog()
@@ -37,13 +39,33 @@ class Transcripts:
         self.custom_title: str | None = None
         self.cwd: str | None = None
         self.branches: list[str] = []
+        self.agent_branch: str | None = None
+        """Agents in worktrees have branches of their own, so this counts only if main names none."""
         self.forked_from: str | None = None
         self.opened_ms: int | None = None
+        self._inline: dict[str | None, Thread] = {}
 
-    def read_main(self, file: SourceFile) -> None:
-        main = self._new_thread(MAIN)
-        inline: dict[str | None, Thread] = {}
-        for line in LINES.records(file, self.log):
+    def absorb(self, later: "Transcripts") -> None:
+        self.log.absorb(later.log)
+        self.threads += later.threads
+        self.notifications += later.notifications
+        self.idle_teammates += later.idle_teammates
+        self.pull_requests += later.pull_requests
+        self.branches += later.branches
+        if later.progress_calls or later.progress_mentions:
+            self.progress_calls = later.progress_calls | self.progress_calls
+            self.progress_mentions = later.progress_mentions | self.progress_mentions
+        self.cost_state = later.cost_state if later.cost_state[0] else self.cost_state
+        self.ai_title = later.ai_title or self.ai_title
+        self.custom_title = later.custom_title or self.custom_title
+        self.forked_from = later.forked_from or self.forked_from
+        self.cwd = self.cwd or later.cwd
+        self.agent_branch = self.agent_branch or later.agent_branch
+        self.opened_ms = self.opened_ms or later.opened_ms
+
+    def read_main(self, file: SourceFile, cursor: Cursor) -> None:
+        main = self.threads[0] if self.threads else self._new_thread(MAIN)
+        for line in LINES.records(file, self.log, cursor):
             if self.opened_ms is None:
                 self.opened_ms = epoch_ms(line.timestamp)
             if line.type not in _CHAINED:
@@ -52,12 +74,12 @@ class Transcripts:
                 self.forked_from = origin
                 self._read_copy(line, main)
             else:
-                self._read_chained(line, self._inline_thread(line, inline) if line.is_sidechain else main)
+                self._read_chained(line, self._inline_thread(line) if line.is_sidechain else main)
 
-    def read_agent(self, file: SourceFile) -> None:
-        thread = self._new_thread(agent_id_of(file), run_id_of(file))
+    def read_agent(self, file: SourceFile, cursor: Cursor) -> None:
+        thread = self.threads[0] if self.threads else self._new_thread(agent_id_of(file), run_id_of(file))
         thread.flat = "/" not in file.name
-        for line in LINES.records(file, self.log):
+        for line in LINES.records(file, self.log, cursor):
             if line.type == "fork-context-ref":
                 thread.forked = True
             elif line.type not in _CHAINED:
@@ -101,13 +123,13 @@ class Transcripts:
         elif line.type == "user":
             thread.responses.note_user_record(is_prompt=False)
 
-    def _inline_thread(self, line: Line, inline: dict[str | None, Thread]) -> Thread:
+    def _inline_thread(self, line: Line) -> Thread:
         """A 1.0 agent is a chain of records inside the main file, known by its first record."""
-        thread = inline.get(line.agent_id or line.parent_uuid or line.logical_parent_uuid or line.uuid)
+        thread = self._inline.get(line.agent_id or line.parent_uuid or line.logical_parent_uuid or line.uuid)
         if thread is None:
             thread = self._new_thread(line.agent_id or line.uuid or "unnamed")
             thread.inline = True
-        inline[line.agent_id or line.uuid] = thread
+        self._inline[line.agent_id or line.uuid] = thread
         return thread
 
     def _read_chained(self, line: Line, thread: Thread) -> None:
@@ -127,8 +149,9 @@ class Transcripts:
             thread.read_reply(line, line.message, t_ms)
         if self.cwd is None:
             self.cwd = line.cwd
-        # Agents in worktrees have branches of their own.
-        if line.git_branch and (thread.id == MAIN or not self.branches) and self.branches[-1:] != [line.git_branch]:
+        if thread.id != MAIN:
+            self.agent_branch = self.agent_branch or line.git_branch
+        elif line.git_branch and (not self.branches or self.branches[-1] != line.git_branch):
             self.branches.append(line.git_branch)
 
     def _read_user(self, line: Line, thread: Thread, t_ms: int | None) -> None:

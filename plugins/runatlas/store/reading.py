@@ -1,0 +1,94 @@
+"""Parses the sessions that changed, in batches: here, on all cores or on a cluster."""
+
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import ExitStack
+from functools import reduce
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from runatlas.errors import RunatlasError
+from runatlas.merge import merge
+from runatlas.model import DAMAGE_WORDS
+from runatlas.sources import bookmarks
+from runatlas.sources.bookmarks import Bookmarks
+from runatlas.sources.discovery import read_session
+from runatlas.store.cache import Cache, open_cache
+from runatlas.store.survey import Found
+from runatlas.version import parser_digest
+from runatlas.workers import dask_workers, local_workers, map_ahead
+
+_BATCH_BYTES = 8 * 2**20
+_BATCH_SESSIONS = 64
+_PARALLEL_FROM_BYTES = 32 * 2**20
+
+
+class Reading(NamedTuple):
+    trace: bytes
+    damage: list[str]
+    bookmarks: Bookmarks
+
+
+def read_in_batches(
+    changed: Sequence[Found], store: Path, scheduler: str | None
+) -> Generator[list[tuple[Found, Reading]], None, None]:
+    batches = list(_batches(changed))
+    with ExitStack() as stack:
+        executor: Executor | None
+        if scheduler:
+            executor, width = stack.enter_context(dask_workers(scheduler))
+        else:
+            worthwhile = len(batches) > 1 and sum(found.size for found in changed) > _PARALLEL_FROM_BYTES
+            executor, width = stack.enter_context(local_workers(worthwhile)), 0
+        cache = stack.enter_context(open_cache(store))
+        jobs = ([(found, _bookmarks(cache, found)) for found in batch] for batch in batches)
+        for batch, readings in zip(batches, map_ahead(read_batch, jobs, executor, width), strict=True):
+            for found, reading in zip(batch, readings, strict=True):
+                if reading.bookmarks:
+                    cache.put(_slot(found), parser_digest(), msgspec.msgpack.encode(reading.bookmarks))
+            yield list(zip(batch, readings, strict=True))
+
+
+def read_batch(batch: Sequence[tuple[Found, Bookmarks]]) -> list[Reading]:
+    """What a worker does: a pure function from files to traces."""
+    return [_read(found, dict(marks)) for found, marks in batch]
+
+
+def _read(found: Found, marks: Bookmarks) -> Reading:
+    for path in (Path(part.files[0].path) for part in found.parts):
+        if not path.parent.parent.exists():
+            raise RunatlasError(f"{path}: a worker cannot see this file. Each needs the sources at the same path.")
+    trace = reduce(merge, sorted((read_session(part, marks) for part in found.parts), key=lambda trace: trace.end_ms))
+    if found.origin == "transcripts":
+        trace = replace(trace, host_id=found.host, instance=found.instance)
+    paths = {file.name: file.path for part in found.parts for file in part.files}
+    damage = [
+        ":".join(filter(None, (paths.get(n.file, n.file), str(n.line or ""), f" {DAMAGE_WORDS[n.damage]}")))
+        for n in (trace.notices if found.origin == "transcripts" else ())
+    ]
+    return Reading(msgspec.json.encode(replace(trace, sample=trace.sample or found.sample)), damage, marks)
+
+
+def _bookmarks(cache: Cache, found: Found) -> Bookmarks:
+    may_have_any = found.size >= bookmarks.WORTHWHILE_BYTES and found.origin == "transcripts"
+    return (may_have_any and cache.get(_slot(found), parser_digest(), Bookmarks)) or {}
+
+
+def _slot(found: Found) -> str:
+    return f"bookmarks/{found.session_id}"
+
+
+def _batches(changed: Sequence[Found]) -> Iterator[list[Found]]:
+    batch: list[Found] = []
+    size = 0
+    for found in sorted(changed, key=lambda found: (found.session_id, found.origin)):
+        batch.append(found)
+        size += found.size
+        if size >= _BATCH_BYTES or len(batch) == _BATCH_SESSIONS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
