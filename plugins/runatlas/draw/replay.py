@@ -41,9 +41,14 @@ class Drawing(Record, frozen=True):
     links: list[Link]
 
 
-def draw_replay(lanes: Sequence[Lane], cues: Sequence[Cue], fixed_end_ms: int | None) -> Drawing:
-    """A scene has a fixed end and is shown whole. A session ends with its last cue, and its idle gaps are cut."""
+def draw_replay(lanes: Sequence[Lane], cues: Sequence[Cue], fixed_end_ms: int | None, stop_ms: int | None) -> Drawing:
+    """A scene has a fixed end and is shown whole.
+
+    A session ends with its last cue, or just before `stop_ms`, and its idle gaps are cut.
+    """
     end_ms = fixed_end_ms or max((max(cue.t, cue.end_ms or 0) for cue in cues), default=0)
+    if stop_ms is not None:
+        end_ms = max(stop_ms - 1, 0)
     changes: dict[str, list[Cue]] = defaultdict(list)
     reviews: dict[tuple[str, str | None], list[Cue]] = defaultdict(list)
     for cue in cues:
@@ -56,7 +61,7 @@ def draw_replay(lanes: Sequence[Lane], cues: Sequence[Cue], fixed_end_ms: int | 
     if fixed_end_ms:
         clock = Clock(0, end_ms)
     else:
-        busy = [(cue.t, cue.end_ms or cue.t) for cue in cues]
+        busy = [(cue.t, min(cue.end_ms or cue.t, end_ms)) for cue in cues]
         busy += [(cue.t, until) for own in states.values() for cue, until in own if cue.state == "running"]
         clock = Clock.cutting(busy, 0, end_ms)
 

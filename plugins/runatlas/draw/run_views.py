@@ -1,6 +1,7 @@
 """Two views of a workflow run: the chain against the graph on one scale, and the execution map by layer."""
 
 import math
+from collections.abc import Container
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -67,32 +68,34 @@ def map_links(report: SessionReport, run: RunReport) -> list[Link]:
     ]
 
 
-def draw_map(report: SessionReport, run: RunReport) -> Picture:
+def draw_map(report: SessionReport, run: RunReport, shown: Container[str]) -> Picture:
     """Layers are joined to layers. Agents are joined only where there is evidence."""
-    links = map_links(report, run)
+    links = [link for link in map_links(report, run) if link.tail in shown and link.head in shown]
+    parts = [(layer, part) for layer in run.layers if (part := [agent for agent in layer.agents if agent.id in shown])]
     linked = {end for link in links for end in (link.tail, link.head)}
-    nodes = {agent.id: agent_node(report, agent) for agent in run.agents}
-    for layer in run.layers:
-        if len(layer.agents) > _MOST_DETAILED:
-            nodes.update((agent.id, replace(nodes[agent.id], notes=())) for agent in layer.agents)
+    nodes = {agent.id: agent_node(report, agent) for _, agents in parts for agent in agents}
+    for _, agents in parts:
+        if len(agents) > _MOST_DETAILED:
+            nodes.update((agent.id, replace(nodes[agent.id], notes=())) for agent in agents)
     texts = {agent_id: fitted_text(node) for agent_id, node in nodes.items()}
     places: dict[str, tuple[Box, tuple[float, float]]] = {}
     frames: list[tuple[float, float, float, float]] = []
-    for layer in run.layers:
-        boxes = [box_for(nodes[agent.id], texts[agent.id], None) for agent in layer.agents]
+    headings = [_heading(layer, len(agents)) for layer, agents in parts]
+    for heading, (_, agents) in zip(headings, parts, strict=True):
+        boxes = [box_for(nodes[agent.id], texts[agent.id], None) for agent in agents]
         box = Box(max(box.width for box in boxes), boxes[0].height)
         # Lines would cross the nodes of a layer that is wrapped into columns.
-        columns = 1 if any(agent.id in linked for agent in layer.agents) else math.ceil(len(boxes) / _MOST_ROWS)
+        columns = 1 if any(agent.id in linked for agent in agents) else math.ceil(len(boxes) / _MOST_ROWS)
         rows = math.ceil(len(boxes) / columns)
         left = frames[-1][2] + _LAYER_GAP if frames else 0
-        for index, agent in enumerate(layer.agents):
+        for index, agent in enumerate(agents):
             column, row = divmod(index, rows)
             x = left + _PADDING + column * (box.width + _GAP) + box.width / 2
             places[agent.id] = box, (x, _HEADING + row * (box.height + _GAP) + box.height / 2)
-        width = max(columns * (box.width + _GAP) - _GAP, text_width(_heading(layer), 11)) + 2 * _PADDING
+        width = max(columns * (box.width + _GAP) - _GAP, text_width(heading, 11)) + 2 * _PADDING
         frames.append((left, 0, left + width, _HEADING + rows * (box.height + _GAP) + 2))
     body = [
-        *map(draw_group, frames, map(_heading, run.layers)),
+        *map(draw_group, frames, headings),
         *(
             f'<g transform="translate({frame[2] + _LAYER_GAP / 2 - 11:.0f} 6)">{_THEN}</g>'
             for frame, _ in pairwise(frames)
@@ -111,8 +114,9 @@ def draw_map(report: SessionReport, run: RunReport) -> Picture:
     )
 
 
-def _heading(layer: Layer) -> str:
-    return f"{fit(layer.name, 200, 11)} · {plural(len(layer.agents), 'agent')}"
+def _heading(layer: Layer, shown: int) -> str:
+    part = f"{shown} of " if shown < len(layer.agents) else ""
+    return f"{fit(layer.name, 200, 11)} · {part}{plural(len(layer.agents), 'agent')}"
 
 
 def _route(tail: tuple[Box, tuple[float, float]], head: tuple[Box, tuple[float, float]]) -> Route:

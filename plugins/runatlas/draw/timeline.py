@@ -3,7 +3,7 @@
 A page lays the rows out in HTML, so that they fit any width. `as_picture` draws the same rows as one SVG.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from html import escape
 from typing import NamedTuple
 
@@ -57,6 +57,18 @@ class Timeline(NamedTuple):
     def cuts_as_gradient(self) -> str:
         stops = (f"#0000 0 {start:.2f}%,var(--ra-cut) 0 {end:.2f}%" for start, end in self.cuts)
         return f"linear-gradient(90deg,{','.join(stops)},#0000 0)" if self.cuts else "none"
+
+    def only(self, agent_ids: Container[str]) -> "Timeline":
+        """The rows of those agents, each under its heading, on the same clock."""
+        rows: list[Row] = []
+        heading: list[Row] = []
+        for row in self.rows:
+            if row.agent_id is None:
+                heading = [row]
+            elif row.agent_id in agent_ids:
+                rows += [*heading, row]
+                heading = []
+        return self._replace(rows=rows)
 
     def as_picture(self) -> Picture:
         height = _ROW * (len(self.rows) + 1)

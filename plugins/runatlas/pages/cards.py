@@ -51,7 +51,7 @@ class Card(NamedTuple):
 class Cards:
     def __init__(self, report: SessionReport, agents: Sequence[Agent], session_page: str | None = "") -> None:
         """An agent that is not among `agents` is linked on `session_page`, if there is one."""
-        self._report, self._agents, self._session_page = report, agents, session_page
+        self._report, self._session_page = report, session_page
         self._here = {agent.id for agent in agents}
         self._calls: dict[str, list[Span]] = defaultdict(list)
         self._edges: dict[str, list[Edge]] = defaultdict(list)
@@ -61,8 +61,8 @@ class Cards:
             for end in {edge.sender, edge.receiver}:
                 self._edges[end].append(edge)
 
-    def all(self) -> list[Card]:
-        return [self._card(agent) for agent in self._agents]
+    def of(self, agents: Sequence[Agent]) -> list[Card]:
+        return [self._card(agent) for agent in agents]
 
     def _card(self, agent: Agent) -> Card:
         report = self._report

@@ -8,6 +8,7 @@ from runatlas.draw.timeline import session_timeline
 from runatlas.pages.page import Links
 from runatlas.pages.render import render
 from runatlas.pages.replay import replay
+from runatlas.pages.sheets import MOST_AGENTS
 from runatlas.scene import Scene
 
 View = Literal["graph", "timeline", "replay"]
@@ -20,7 +21,7 @@ def embed_scene(scene: Scene, links: Links) -> str:
 
 def embed_session(report: SessionReport, view: View, links: Links) -> str:
     trace, href = report.trace, links.session(report.trace.id)
-    player = None
+    player, shown = None, {agent.id for agent in report.tree.ordered[:MOST_AGENTS]}
     if view == "replay":
         player = replay(
             trace, names=report.names, owns_url=False, href=lambda agent_id: links.session(trace.id, agent_id)
@@ -34,6 +35,7 @@ def embed_session(report: SessionReport, view: View, links: Links) -> str:
             mock=trace.sample,
             player=player,
             graph=draw_session_graph(report, href) if view == "graph" else None,
-            timeline=session_timeline(report) if view == "timeline" else None,
+            timeline=session_timeline(report).only(shown) if view == "timeline" else None,
+            left_out=len(report.tree.agents) - len(shown),
         )
     )

@@ -12,10 +12,12 @@ from runatlas.draw.replay import Drawing, draw_replay
 from runatlas.draw.symbols import RELATIONS, STATES
 from runatlas.model import GatedTrace, Record, Todo, Trace
 from runatlas.pages.render import render
+from runatlas.pages.sheets import MOST_AGENTS
 from runatlas.scene import Scene
 
 # Deeper agents stay in order and say their depth, but are indented no further: a phone has no room for it.
 MAX_INDENT = 4
+_MOST_EVENTS = 1000
 _NAME_LENGTH = 48
 _TEXT_LENGTH = 160
 
@@ -55,7 +57,12 @@ def replay(
     is_scene = isinstance(subject, Scene)
     cues = cues_of(subject)
     lanes = lanes_of(subject, cues, names or {})
-    drawing = draw_replay(lanes, cues, subject.duration_ms if isinstance(subject, Scene) else None)
+    all_events, stop_ms = len(cues), None if is_scene else _stop_ms(cues)
+    if stop_ms is not None or (not is_scene and len(lanes) > MOST_AGENTS):
+        cues = [cue for cue in cues if stop_ms is None or cue.t < stop_ms]
+        seen = {agent for cue in cues for agent in (cue.actor, cue.target)}
+        lanes = [lane for lane in lanes if lane.agent_id in seen]
+    drawing = draw_replay(lanes, cues, subject.duration_ms if isinstance(subject, Scene) else None, stop_ms)
     short_names = {lane.agent_id: shorten(lane.name, _NAME_LENGTH) for lane in lanes}
     html = render(
         "replay.html",
@@ -71,6 +78,7 @@ def replay(
         seats={seat: list(_cards(placed)) for seat, placed in seats_of(lanes).items()},
         seat_paths={agent.id: agent.seat for agent in subject.agents} if isinstance(subject, Scene) else {},
         has_inferred=any(cue.rule for cue in cues),
+        later_events=all_events - len(cues),
         legend=_legend(drawing),
         events=[(cue, _sentence(cue, short_names)) for cue in cues],
         todos=[] if isinstance(subject, Scene) else _todos(subject, short_names),
@@ -79,6 +87,16 @@ def replay(
         TEXT_LENGTH=_TEXT_LENGTH,
     )
     return Markup(html.strip())
+
+
+def _stop_ms(cues: Sequence[Cue]) -> int | None:
+    """The first moment that a session's page has no room for. Every frame before it is whole."""
+    seen: set[str] = set()
+    for count, cue in enumerate(cues):
+        seen.update(filter(None, (cue.actor, cue.target)))
+        if count >= _MOST_EVENTS or len(seen) > MOST_AGENTS:
+            return cue.t
+    return None
 
 
 def _cuts(clock: Clock) -> list[tuple[int, int, float, float]]:

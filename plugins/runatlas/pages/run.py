@@ -1,5 +1,6 @@
 """The workflow inspector: a run's page in the site, the same views as one file, and its figures as JSON."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from runatlas.analysis.findings import lost_label, run_findings, without_result
@@ -17,16 +18,20 @@ from runatlas.pages.bundle import script, stylesheet
 from runatlas.pages.cards import Cards
 from runatlas.pages.page import Links, Page
 from runatlas.pages.render import render
+from runatlas.pages.sheets import Sheet, sheets_of
 
 
-def run_page(report: SessionReport, run: RunReport, site_links: Links) -> Page:
-    path = f"sessions/{report.trace.id}/runs/{run.run.id}/"
-    links, lost = site_links.at(path), without_result(report, run)
+def run_pages(report: SessionReport, run: RunReport, site_links: Links) -> Iterator[Page]:
+    lost = without_result(report, run)
     summary = f"{plural(len(run.agents), 'agent')}, {duration(run.wall_ms)}"
     summary += f", {len(lost)} of {len(run.agents)} never reported back" if lost else ""
     summary += " (mock data)" if report.trace.sample else ""
-    values = _views(report, run, links.session(report.trace.id))
-    return Page(path, f"Run {run.name}", str(render("run.html", links=links, summary=summary, **values)), summary)
+    stem = f"sessions/{report.trace.id}/runs/{run.run.id}"
+    # Beside the run's page and not below it: no page of the site lies deeper than a run's.
+    for sheet in sheets_of(run.agents, f"{stem}/", f"{stem}-", site_links):
+        html = render("run.html", links=sheet.links, summary=summary, **_views(report, run, sheet))
+        title = f"Run {run.name}" + (f", sheet {sheet.number}" if sheet.number > 1 else "")
+        yield Page(sheet.path, title, sheet.relinked(html), summary)
 
 
 def inspector_html(report: SessionReport, run: RunReport, title: str | None, lede: str | None) -> str:
@@ -84,7 +89,10 @@ def _seconds(t_ms: int | None, since_ms: int | None = None) -> float | None:
     return None if t_ms is None else (t_ms - (since_ms or 0)) / 1000
 
 
-def _views(report: SessionReport, run: RunReport, session_page: str | None) -> dict[str, Any]:
+def _views(report: SessionReport, run: RunReport, sheet: Sheet | None) -> dict[str, Any]:
+    """Without a sheet, they are for a file that stands alone and holds all agents."""
+    agents, session_page = (sheet.agents, sheet.links.session(report.trace.id)) if sheet else (run.agents, None)
+    shown = {agent.id for agent in agents}
     sample, topology, lost = report.trace.sample, TOPOLOGY_WORDS[run.topology], without_result(report, run)
     return {
         "report": report,
@@ -98,9 +106,9 @@ def _views(report: SessionReport, run: RunReport, session_page: str | None) -> d
         "spend": total(report.costs.own[agent.id] for agent in run.agents),
         "findings": run_findings(report, run),
         "chain_label": picture_label(sample, f"{topology} · times observed · on one scale · critical path inferred"),
-        "comparison": draw_comparison(report, run),
-        "timeline": run_timeline(report, run),
-        "map": draw_map(report, run),
-        "cards": Cards(report, run.agents, session_page).all(),
-        "copyable": session_page is not None,
+        "comparison": draw_comparison(report, run) if run.sum_ms and not (sheet and sheet.number > 1) else None,
+        "timeline": run_timeline(report, run).only(shown),
+        "map": draw_map(report, run, shown),
+        "cards": Cards(report, run.agents, session_page).of(agents),
+        "sheet": sheet,
     }

@@ -17,7 +17,8 @@ from runatlas.pages.cards import Cards
 from runatlas.pages.page import Download, Links, Page
 from runatlas.pages.render import render
 from runatlas.pages.replay import replay
-from runatlas.pages.run import run_page
+from runatlas.pages.run import run_pages
+from runatlas.pages.sheets import sheets_of
 from runatlas.privacy.scrub import count_redactions
 from runatlas.sources.trace_file import encode_trace
 
@@ -61,9 +62,12 @@ def session_outputs(report: SessionReport, site_links: Links, around: Surroundin
     trace, path = report.trace, session_path(report.trace.id)
     links, summary = site_links.at(path), session_words(report)
     graph, timeline, trace_json = draw_session_graph(report), session_timeline(report), encode_trace(trace)
+    cards = Cards(report, report.tree.ordered)
+    first, *later = sheets_of(report.tree.ordered, path, path, site_links)
     html = render(
         "session.html",
         links=links,
+        sheet=first,
         report=report,
         published_title=published_title(trace),
         summary=summary,
@@ -73,9 +77,9 @@ def session_outputs(report: SessionReport, site_links: Links, around: Surroundin
         lost_label=lost_label(report, report.lost),
         tool_calls=[span for span in trace.spans if span.kind != "advisor"],
         findings=session_findings(report),
-        timeline=timeline,
+        timeline=timeline.only(first.ids),
         graph=graph,
-        cards=Cards(report, report.tree.ordered).all(),
+        cards=cards.of(first.agents),
         time_rows=list(_time_rows(report)),
         turns=_turn_rows(report),
         MOST_TURNS=_MOST_TURNS,
@@ -83,11 +87,24 @@ def session_outputs(report: SessionReport, site_links: Links, around: Surroundin
         price_table=table_version(),
         redactions=count_redactions(trace_json),
     )
-    yield Page(path, report.title, str(html), summary)
+    yield Page(path, report.title, first.relinked(html), summary)
+    for sheet in later:
+        html = render(
+            "session_sheet.html",
+            links=sheet.links,
+            sheet=sheet,
+            report=report,
+            published_title=published_title(trace),
+            recorded=recorded(trace.sample),
+            timeline=timeline.only(sheet.ids),
+            cards=cards.of(sheet.agents),
+        )
+        yield Page(sheet.path, f"{report.title}, sheet {sheet.number}", sheet.relinked(html), summary)
     yield Download(f"{path}graph.svg", graph.standalone())
     yield Download(f"{path}timeline.svg", timeline.as_picture().standalone())
     yield Download(f"{path}trace.json", trace_json)
-    yield from (run_page(report, run, site_links) for run in report.runs)
+    for run in report.runs:
+        yield from run_pages(report, run, site_links)
 
 
 def session_words(report: SessionReport) -> str:

@@ -1,4 +1,4 @@
-// <ra-copy data-fragment data-words>: "Copy link" and "Copy as Markdown" for a session, an agent or a moment.
+// <ra-copy data-page data-fragment data-words>: "Copy link" and "Copy as Markdown" for a session, an agent or a moment.
 
 // Beside Markdown's own marks, @ and # would mention people and issues in a discussion.
 const asMarkdownText = (text) => text.replace(/[\\`*_[\]<>!|~&$@#]/g, "\\$&");
@@ -11,7 +11,8 @@ class Copy extends HTMLElement {
 
   // Under `serve` the address bar holds localhost, but a pasted link must lead to the published site.
   url() {
-    const page = document.querySelector('meta[property="og:url"]')?.content ?? location.href.split("#")[0];
+    const here = document.querySelector('meta[property="og:url"]')?.content ?? location.href.split("#")[0];
+    const page = this.dataset.page ? new URL(this.dataset.page, here).href : here;
     return this.dataset.fragment ? `${page}#${this.dataset.fragment}` : page;
   }
 

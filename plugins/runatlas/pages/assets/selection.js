@@ -2,6 +2,8 @@
 // Without this script the same links show the agent's card through :target.
 
 const PREFIX = "#agent-";
+// The height of a heading or a total that stays in sight over the rows.
+const STICKY_PX = 32;
 
 class Selection extends HTMLElement {
   connectedCallback() {
@@ -41,6 +43,8 @@ class Selection extends HTMLElement {
   follow(land) {
     const id = location.hash.startsWith(PREFIX) ? location.hash.slice(PREFIX.length) : null;
     const card = id && document.getElementById(`agent-${id}`);
+    const sheet = id && !card && this.sheetOf(id);
+    if (sheet) return location.replace(sheet + location.hash);
     const shown = card || this.querySelector(".ra-card");
     for (const other of this.querySelectorAll(".ra-card")) other.classList.toggle("ra-shown", other === shown);
     this.querySelector(".ra-no-such-agent").hidden = !id || Boolean(card);
@@ -55,13 +59,19 @@ class Selection extends HTMLElement {
     return card;
   }
 
+  // A large session has its agents on several sheets.
+  sheetOf(id) {
+    const elsewhere = JSON.parse(this.querySelector(".ra-cards").dataset.elsewhere ?? "{}");
+    return Object.keys(elsewhere).find((href) => elsewhere[href].includes(id));
+  }
+
   reveal(element) {
-    element.closest("details")?.setAttribute("open", "");
     element.closest("ra-picture")?.reveal?.(element);
-    const rows = element.closest(".ra-rows");
+    const rows = element.closest(".ra-rows, .ra-scroll, .ra-lanes");
     if (!rows) return;
     const [frame, box] = [rows.getBoundingClientRect(), element.getBoundingClientRect()];
-    if (box.top < frame.top || box.bottom > frame.bottom) rows.scrollTop += box.top - frame.top - frame.height / 2;
+    const hidden = box.top < frame.top + STICKY_PX || box.bottom > frame.bottom - STICKY_PX;
+    if (hidden && !element.matches(":hover")) rows.scrollTop += box.top - frame.top - frame.height / 2;
   }
 }
 

@@ -1,0 +1,64 @@
+"""Spreads the agents of a large session or run over several pages, so that no page grows without bound."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from runatlas.model import Agent
+from runatlas.pages.page import Links
+
+MOST_AGENTS = 150
+
+# Transcript text has its quotes escaped, so only our own links can match.
+_AGENT_LINK = re.compile(r'href="#agent-([^"]+)"')
+
+
+class Sheet(NamedTuple):
+    number: int
+    path: str
+    links: Links
+    agents: Sequence[Agent]
+    hrefs: list[str]
+    """From this sheet to each sheet."""
+    places: dict[str, int]
+    """The number of each agent's sheet."""
+
+    @property
+    def ids(self) -> set[str]:
+        return {agent.id for agent in self.agents}
+
+    @property
+    def is_one_of_several(self) -> bool:
+        return len(self.hrefs) > 1
+
+    @property
+    def first_agent(self) -> int:
+        return (self.number - 1) * MOST_AGENTS + 1
+
+    @property
+    def elsewhere(self) -> dict[str, list[str]]:
+        """The agents of each later sheet. Every published link leads to the first, which sends the reader on."""
+        found: dict[str, list[str]] = {}
+        for agent_id, number in self.places.items():
+            if self.number == 1 < number:
+                found.setdefault(self.hrefs[number - 1], []).append(agent_id)
+        return found
+
+    def relinked(self, html: str) -> str:
+        """`html` with each link to an agent leading to that agent's sheet."""
+
+        def link(match: re.Match[str]) -> str:
+            number = self.places.get(match[1], self.number)
+            return match[0] if number == self.number else f'href="{self.hrefs[number - 1]}#agent-{match[1]}"'
+
+        return _AGENT_LINK.sub(link, str(html)) if self.is_one_of_several else str(html)
+
+
+def sheets_of(agents: Sequence[Agent], path: str, stem: str, site_links: Links) -> Iterator[Sheet]:
+    """The first is the page at `path` itself, and the paths of the others begin with `stem`."""
+    parts = [agents[start : start + MOST_AGENTS] for start in range(0, len(agents), MOST_AGENTS)] or [agents]
+    paths = [path, *(f"{stem}sheet-{number}/" for number in range(2, len(parts) + 1))]
+    places = {agent.id: number for number, part in enumerate(parts, 1) for agent in part}
+    for number, (part, own_path) in enumerate(zip(parts, paths, strict=True), 1):
+        links = site_links.at(own_path)
+        yield Sheet(number, own_path, links, part, list(map(links.page, paths)), places)
