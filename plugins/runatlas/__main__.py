@@ -1,4 +1,16 @@
+import gc
+
 from runatlas.cli import main
 
+
+def run() -> None:
+    # Nearly all that we allocate is freed by its reference count, so frequent collections only cost time.
+    gc.set_threshold(50_000)
+    try:
+        main(prog_name="runatlas")
+    finally:
+        gc.freeze()  # spares the last collection, at exit
+
+
 if __name__ == "__main__":
-    main(prog_name="runatlas")
+    run()

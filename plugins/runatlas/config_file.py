@@ -9,12 +9,12 @@ from runatlas.repository import Repository
 
 def find_config(here: Path) -> Path:
     """The nearest `mkdocs.yml` up to the repo's root, or where one would be."""
-    root = Repository(here).root
+    repository = Repository(here)
     for folder in (here, *here.parents):
         for name in ("mkdocs.yml", "mkdocs.yaml", "properdocs.yml", "properdocs.yaml"):
             if (folder / name).is_file():
                 return folder / name
-        if folder.resolve() == root:
+        if repository.git_dir and folder.resolve() == repository.root:
             return folder / "mkdocs.yml"
     return here / "mkdocs.yml"
 

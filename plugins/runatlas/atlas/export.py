@@ -1,11 +1,11 @@
 """Writes trace files. Exporting is the act of publishing."""
 
-import os
 from pathlib import Path
 from typing import Literal
 
 from msgspec.structs import replace
 
+from runatlas.atomic import write_whole
 from runatlas.merge import merge
 from runatlas.model import GatedTrace
 from runatlas.privacy.gate import gate
@@ -26,11 +26,5 @@ def export_trace(trace: GatedTrace, folder: Path, redact: tuple[str, ...]) -> tu
     data = encode_trace(trace)
     if data == before:
         return path, "unchanged"
-    folder.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
-        draft.write_bytes(data)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(path, data)
     return path, "wrote" if before is None else "updated"

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from runatlas.setup.folders import project_folder
+from runatlas.config_file import find_config
 
 
 def archive_in_background(event_json: bytes) -> None:
@@ -32,6 +32,11 @@ def _folder(session_cwd: object) -> Path:
     named = (session_cwd, os.environ.get("CLAUDE_PROJECT_DIR"))
     folders = [Path(name).absolute() for name in named if isinstance(name, str) and name]
     for folder in folders:
-        if project := project_folder(folder):
+        if project := _project_folder(folder):
             return project
-    return next(filter(Path.is_dir, folders), None) or project_folder(Path.cwd()) or Path.cwd()
+    return next(filter(Path.is_dir, folders), None) or _project_folder(Path.cwd()) or Path.cwd()
+
+
+def _project_folder(folder: Path) -> Path | None:
+    config = find_config(folder)
+    return config.parent if config.is_file() or (config.parent / ".git").exists() else None

@@ -11,9 +11,11 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
+from runatlas.atomic import write_whole
+from runatlas.config_file import find_config
 from runatlas.errors import RunatlasError
+from runatlas.repository import Repository
 from runatlas.setup.claude_settings import with_hook
-from runatlas.setup.folders import config_file, repo_root
 from runatlas.setup.mkdocs_config import with_plugin
 from runatlas.setup.requirement import DISTRIBUTION, installed_from, requirement
 
@@ -37,14 +39,13 @@ class _Plan:
 
 def initialise(folder: Path, *, hook: bool) -> list[str]:
     """Sets up the repository around a folder, and returns what to tell the user."""
-    config = config_file(folder)
-    root = repo_root(folder) or (config.parent if config else folder)
+    config = find_config(folder := folder.resolve())
+    root = Repository(config.parent).root
     plan = _Plan()
-    if config:
+    if config.is_file():
         text = _read(config)
         plan.change(config, text, with_plugin(text, config))
     else:
-        config = root / "mkdocs.yml"
         _plan_site(plan, config)
     _plan_workflow(plan, root, config)
     _plan_requirements(plan, root)
@@ -134,15 +135,6 @@ def _read(path: Path) -> str:
 def _carry_out(path: Path, text: str | None) -> str:
     if text is None:
         return "kept"
-    # Through a link, and in one step, so that a full disk cannot leave half a file.
-    real, existed = path.resolve(), path.exists()
-    real.parent.mkdir(parents=True, exist_ok=True)
-    draft = real.with_name(f".{real.name}.{os.getpid()}.tmp")
-    try:
-        draft.write_bytes(text.encode(errors="backslashreplace"))
-        if existed:
-            shutil.copymode(real, draft)
-        draft.replace(real)
-    finally:
-        draft.unlink(missing_ok=True)
+    existed = path.exists()
+    write_whole(path.resolve(), text.encode(errors="backslashreplace"))
     return "updated" if existed else "created"
