@@ -25,7 +25,12 @@ T = TypeVar("T")
 _RECORD_START = re.compile(r'\{\s*"')
 _PATH_STEP = re.compile(r"\.(\w+)|\[(\d+)\]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_PLAIN = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+# Some programs save every number with a point.
+_PLAIN = json.JSONDecoder(
+    strict=False,
+    parse_constant=lambda _: None,
+    parse_float=lambda text: int(number) if (number := float(text)).is_integer() else number,
+)
 
 
 class Cursor(msgspec.Struct):

@@ -10,6 +10,7 @@ MAX_COUNT = 10**12
 _LATEST_MS = 32503680000000  # the year 3000
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u202a-\u202e\u2066-\u2069]")
+_COLOUR = re.compile(r"\x1b\[[\d;]{0,40}m")
 _LAST_SPACE = re.compile(r".*\s", re.DOTALL)
 
 
@@ -21,7 +22,7 @@ def bounded(text: object, limit: int = TEXT_CHARS) -> str | None:
         head = _LAST_SPACE.match(text, 0, limit)
         text = (head[0] if head else text[:limit]) + CUT_MARK
     if not text.isprintable():
-        text = _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
+        text = _UNPRINTABLE.sub("\ufffd", _COLOUR.sub("", text.replace("\r\n", "\n")))
     return text.strip() or None
 
 

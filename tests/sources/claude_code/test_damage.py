@@ -141,3 +141,10 @@ def test_no_value_in_any_field_raises(changes):
         holder, key = fields[number % len(fields)]
         holder[key] = value
     read_and_draw({name: "\n".join(map(json.dumps, file)).encode() for name, file in records.items()})
+
+
+def test_a_count_saved_with_a_point_counts_and_colour_codes_are_left_out(tmp_path):
+    session = Session(title="\x1b[1;32mGreen\x1b[0m tests")
+    session.main.prompt(0).reply(1, usage=tokens(250.0))
+    (trace,) = runatlas.read(session.write(tmp_path))
+    assert (trace.title, trace.usage[0].output, trace.notices) == ("Green tests", 250, ())
