@@ -1,0 +1,129 @@
+"""What runatlas offers. A released entry is never changed or removed; a new one is added here on purpose."""
+
+import inspect
+import json
+import re
+from pathlib import Path
+
+import click
+import msgspec
+import pytest
+
+import runatlas
+from runatlas.cli import main
+from runatlas.settings import Options, Price, Source
+from tests.running import CONTRACT, query, run
+from tests.transcripts import FIRST, RUN, workflow
+
+pytestmark = pytest.mark.usefixtures("work")
+
+RELEASED = Path(__file__).with_name("format-1")
+SHARED = "--source --scope --store --privacy"
+PROJECT = "--project-dir --json --role"
+COMMANDS = {
+    "serve": f"-a --dev-addr {SHARED}",
+    "build": f"-d --site-dir {SHARED}",
+    "ingest": f"--scheduler {SHARED}",
+    "list": f"--json --since --sort {SHARED}",
+    "show": f"SESSION --json {SHARED}",
+    "forget": f"SESSIONS {SHARED}",
+    "inspect": f"RUN_DIR -o --output --json --groups --title --lede --list {SHARED}",
+    "export": f"IDS --all -o --output {SHARED}",
+    "link": f"SESSION AGENT {SHARED}",
+    "audit": "SITE_DIR",
+    "init": "--hook",
+    "hook": "",
+    "mcp": "--project-dir --role",
+    "project check": f"--base {PROJECT}",
+    "project decide": f"TITLE --why --context {PROJECT}",
+    "project import": PROJECT,
+    "project init": f"--preset {PROJECT}",
+    "project invoke": f"ACTION NAME --why --param --context {PROJECT}",
+    "project link": f"SOURCE LINK_TYPE TARGET --why --context {PROJECT}",
+    "project manifest": PROJECT,
+    "project show": f"NAME --as-of {PROJECT}",
+    "project why": f"QUERY --as-of {PROJECT}",
+}
+
+
+def offered(group, above=""):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        if isinstance(command := group.get_command(context, name), click.Group):
+            yield from offered(command, f"{above}{name} ")
+            continue
+        shown = [param for param in command.params if not getattr(param, "hidden", False)]
+        yield above + name, " ".join(" ".join(p.opts) if isinstance(p, click.Option) else p.name.upper() for p in shown)
+
+
+def test_the_commands_and_their_flags():
+    assert dict(offered(main)) == COMMANDS
+
+
+def test_the_python_names():
+    assert runatlas.__all__ == ["RunatlasError", "Trace", "frame_at", "load_scene", "read"]
+    functions = (runatlas.read, runatlas.load_scene, runatlas.frame_at)
+    assert [list(inspect.signature(f).parameters) for f in functions] == [
+        ["path"],
+        ["path"],
+        ["scene_or_trace", "t_ms"],
+    ]
+    assert " ".join(runatlas.frame_at(runatlas.load_scene(RELEASED / "scenes/errand.yml"), 0).__struct_fields__) == (
+        "t agents messages advisors spawned completed blocked signalled receipt_verified"
+    )
+
+
+def test_the_settings_and_their_defaults():
+    assert msgspec.structs.asdict(Options()) == {
+        "sources": ("auto", "traces"),
+        "scope": "repo",
+        "exclude": (),
+        "store": None,
+        "privacy": "labels",
+        "privacy_on_serve": "full",
+        "redact": (),
+        "prices": {},
+        "host": None,
+        "prefix": "atlas",
+        "scenes": "scenes",
+        "project_dir": "project-graph",
+        "watchdog_minutes": 10,
+        "enabled": True,
+    }
+    assert Source.__struct_fields__ == ("path", "host", "sample")
+    assert Price.__struct_fields__ == ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h")
+
+
+def test_the_urls_and_the_tables(work):
+    workflow().write("projects")
+    folders = f"scenes: {RELEASED / 'scenes'}, project_dir: {RELEASED / 'project-graph'}"
+    (work / "mkdocs.yml").write_text(f"site_name: Shop\nplugins: [runatlas: {{{folders}}}]")
+    run("build", "--source", "projects", "--store", "s.db")
+    session = f"sessions/{FIRST}/"
+    pages = ["", "sessions/", session, f"{session}runs/{RUN}/", "dag/", "cost/", "hosts/", "scenes/errand/", "project/"]
+    files = [session + name for name in ("graph.svg", "timeline.svg", "trace.json")]
+    files += ["dag/graph.dot", "dag/graph.json", "cost/cost.csv", "schemas/trace.json", "schemas/scene.json"]
+    files += [f"{page}index.html" for page in pages]
+    assert [name for name in files if not (work / "site/atlas" / name).is_file()] == []
+    anchors = re.findall(r' id="agent-(\w+)"', (work / f"site/atlas/{session}index.html").read_text())
+    assert sorted(anchors) == ["b1", "b2", "b3", "b4", "b5", "main"]
+    assert all(query("s.db", f"SELECT {columns} FROM {table}") for table, columns in CONTRACT.items())
+
+
+def test_the_keys_of_the_json_that_commands_print():
+    folder = workflow().write("projects")
+    options = ("--json", "--source", folder)
+    (row,) = json.loads(run("list", *options).stdout)
+    shown = json.loads(run("show", FIRST, *options).stdout)
+    inspected = json.loads(run("inspect", next(folder.rglob(RUN)), "--json", "-", "--privacy", "full").stdout)
+    spend = "tokens unpriced_tokens cost_usd cost at_least provenance"
+    for found, keys in [
+        (row, f"id title harness host repo branch forked_from started_at elapsed_ms active_ms agents {spend}"),
+        (shown, "id title never_reported_back agents findings critical_path"),
+        (shown["agents"][0], f"id name kind parent source run model status start_ms end_ms subtree_cost_usd {spend}"),
+        (inspected, "nodes edges domains meta"),
+        (inspected["nodes"][0], "id label start end dur layer model status question output"),
+        (inspected["edges"][0], "from to provenance"),
+        (inspected["meta"], "topology started no_result sum_s wall_s speedup critical_path"),
+    ]:
+        assert set(keys.split()) - found.keys() == set()
