@@ -26,6 +26,9 @@ def build(tmp_path_factory):
         home = str(tmp_path_factory.mktemp("home"))
         scratch = {"HOME": home, "CLAUDE_CONFIG_DIR": home, "XDG_CACHE_HOME": home}
         spawn("runatlas", "build", cwd=folder, SOURCE_DATE_EPOCH="1900000000", **scratch)
+        # Material would index the whole site anew on each page that a test opens.
+        index = folder / "site/search/search_index.json"
+        index.write_text(json.dumps(json.loads(index.read_bytes()) | {"docs": []}))
         return folder
 
     return run

@@ -24,7 +24,8 @@ LAYOUT_FAULTS = """() => {
   const inSentence = (e) => e instanceof HTMLAnchorElement && getComputedStyle(e).display === "inline";
   const hasText = (e) => [...e.childNodes].some((node) => node.nodeType === 3 && node.data.trim());
   const overlap = (a, b) =>
-    Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1 && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 2;
+    Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1 &&
+    Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 2;
   const texts = seen(".ra-viewport text").map((e) => [e, box(e)]);
   const faults = {
     "sideways scroll": document.documentElement.scrollWidth > innerWidth ? [document.body] : [],

@@ -68,6 +68,11 @@ def lost_label(report: SessionReport, lost: Sequence[Agent]) -> Label:
     return Label(recorded(report.trace.sample)) if stated else Label("inferred", "no result on record")
 
 
+def layers_label(report: SessionReport, run: RunReport) -> Label:
+    provenance = TOPOLOGY_PROVENANCE[run.topology]
+    return Label(recorded(report.trace.sample) if provenance == "observed" else provenance, _LAYERED_BY[run.topology])
+
+
 def _mention(report: SessionReport, agent_id: str) -> Mention:
     return Mention(shorten(report.names[agent_id], 48), agent_id)
 
@@ -88,6 +93,8 @@ def _lost(report: SessionReport, lost: Sequence[Agent], of: int) -> Iterator[Fin
     if len(lost) == 1:
         calls = [span.tool for span in report.trace.spans if span.agent_id == lost[0].id and span.tool]
         how = _LOST_AS[next(iter(ways))].replace("stopped", "was stopped")
+        if sent := sum(edge.kind == "message" and edge.sender == lost[0].id for edge in report.trace.edges):
+            how += f" after sending {plural(sent, 'message')}"
         parts += [_mention(report, lost[0].id), f" {how}" + (f"; its last call was {calls[-1]}." if calls else ".")]
     else:
         counts = {status: ways[status] if len(ways) > 1 else "both" if len(lost) == 2 else "all" for status in ways}
@@ -115,13 +122,16 @@ def _steps_ahead(report: SessionReport, run: RunReport) -> Iterator[Finding]:
         step = _mention(report, first.id) if len(later.agents) == 1 else Mention(shorten(later.name, 48), first.id)
         count = f"{len(unheard)} of the {plural(len(earlier.agents), 'agent')}"
         parts: list[Part] = [step, f" went ahead without hearing from {count} in {shorten(earlier.name, 48)}."]
-        yield Finding(parts, Label(TOPOLOGY_PROVENANCE[run.topology], _LAYERED_BY[run.topology]), is_trouble=True)
+        yield Finding(parts, layers_label(report, run), is_trouble=True)
 
 
 def _parents_ahead(report: SessionReport) -> Iterator[Finding]:
     unheard: dict[str, list[str]] = {}
+    messages = {(edge.sender, edge.receiver) for edge in report.trace.edges if edge.kind == "message"}
     for agent in report.lost:
         parent = report.tree.parent(agent.id)
+        if (agent.id, parent) in messages:
+            continue
         if parent and not agent.run_id and report.statuses[parent] == "done" and report.statuses[agent.id] == "unknown":
             unheard.setdefault(parent, []).append(agent.id)
     for parent, children in unheard.items():

@@ -159,7 +159,7 @@ def draw_link(link: Link, route: Route) -> str:
     (last_x, last_y), (tip_x, tip_y) = route.curve[-1], route.tip
     head = arrowhead(link.relation, tip_x, tip_y, math.degrees(math.atan2(tip_y - last_y, tip_x - last_x)))
     words = ""
-    if route.label:
+    if route.label and link.label:
         x, y = route.label
         words = f'<text class="ra-sub" x="{x:.0f}" y="{y + 3:.0f}" text-anchor="middle">{escape(link.label)}</text>'
     inferred = " ra-inferred" if link.provenance == "inferred" else ""

@@ -105,7 +105,8 @@ def _run(boxes: Sequence[Box], lines: Sequence[Line], clusters: Sequence[Cluster
 
 def _direct_routes(boxes: Sequence[Box], lines: Sequence[Line], centres: Sequence[Point]) -> dict[int, Route]:
     """One curve from side to side between neighbouring columns. Graphviz sends a fan-out through its parent's lid."""
-    if any(line.label_width for line in lines):
+    # Labels and lines that lead back need Graphviz to keep them apart.
+    if any(line.label_width or not line.ranks for line in lines):
         return {}
     columns = {x: number for number, x in enumerate(sorted({x for x, _ in centres}))}
     routes = {}
@@ -122,8 +123,8 @@ def _direct_routes(boxes: Sequence[Box], lines: Sequence[Line], centres: Sequenc
 def _dot(boxes: Sequence[Box], lines: Sequence[Line], clusters: Sequence[Cluster], backwards: bool) -> str:
     import graphviz
 
-    # A line between siblings needs room between them.
-    spacing = "0.12" if all(line.ranks for line in lines) else "0.45"
+    # A line between siblings needs room, and two lines between one pair stay apart only if neither has a port.
+    spacing, ports = ("0.12", {"headport": "w"}) if all(line.ranks for line in lines) else ("0.45", {})
     # The limits bound the time of a layout by its size.
     graph = graphviz.Digraph(
         graph_attr={"rankdir": "LR", "nodesep": spacing, "nslimit": "8", "mclimit": "0.5"},
@@ -148,9 +149,11 @@ def _dot(boxes: Sequence[Box], lines: Sequence[Line], clusters: Sequence[Cluster
                     fill(subgraph, index)
 
     fill(graph, None)
+    labelled = {frozenset((line.tail, line.head)) for line in lines if line.label_width}
     for index, line in enumerate(lines):
-        label = _room_for_text(line.label_width) if line.label_width else None
-        style = {"tailport": "e", "headport": "w"} if line.ranks else {"constraint": "false"}
+        # A line with no room of its own would be drawn through the label of its twin.
+        label = _room_for_text(line.label_width) if frozenset((line.tail, line.head)) in labelled else None
+        style = ports if line.ranks else {"constraint": "false"}
         graph.edge(f"n{line.tail}", f"n{line.head}", label, id=f"e{index}", **style)
     return str(graph.source)
 

@@ -80,6 +80,7 @@ class Timeline(NamedTuple):
         for index, tick in enumerate(self.ticks):
             x, anchor = _x(25 * index), "start" if index == 0 else "end" if index == 4 else "middle"
             parts.append(f'<text class="ra-sub" x="{x:.0f}" y="12" text-anchor="{anchor}">{tick}</text>')
+        parts.append(_svg_figures("time", "cost", 12))
         parts += (_svg_row(row, _ROW * number) for number, row in enumerate(self.rows, 1))
         return Picture(self.title, self.label, "".join(parts), _NAMES + _BARS + _FIGURES, height, self.legend)
 
@@ -165,6 +166,12 @@ def _svg_row(row: Row, top: int) -> str:
     return (
         f'<g class="ra-{row.state}" transform="translate(0 {top})"><text x="{indent}" y="15">{glyph}{name}</text>'
         f'<g class="ra-bar" transform="matrix({_BARS / _UNITS} 0 0 1 {_NAMES} 0)">{row.bar}</g>'
-        f'<text class="ra-sub" x="{_NAMES + _BARS + 86}" y="15" text-anchor="end">{row.lasted}</text>'
-        f'<text class="ra-sub" x="{_NAMES + _BARS + _FIGURES}" y="15" text-anchor="end">{escape(row.cost)}</text></g>'
+        f"{_svg_figures(row.lasted, row.cost, 15)}</g>"
+    )
+
+
+def _svg_figures(lasted: str, cost: str, y: int) -> str:
+    return "".join(
+        f'<text class="ra-sub" x="{_NAMES + _BARS + right}" y="{y}" text-anchor="end">{escape(text)}</text>'
+        for text, right in ((lasted, 86), (cost, _FIGURES))
     )

@@ -100,7 +100,8 @@ class Cards:
         if parent := report.tree.parent(agent.id):
             yield Fact("Spawned by", label=join, others=[self._other(parent)])
         elif agent.kind == "task":
-            yield Fact("Spawned by", "nobody on record: an orphan", Label("unknown"))
+            words = "its run, whose launch is not on record" if agent.run_id else "nobody on record: an orphan"
+            yield Fact("Spawned by", words, Label("unknown"))
         if agent.advises in report.names:
             yield Fact("Advises", others=[self._other(agent.advises or "")])
         if kind := " · ".join(filter(None, (agent.agent_type, agent.name if agent.label else None))):

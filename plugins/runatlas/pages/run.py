@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from runatlas.analysis.findings import lost_label, run_findings, without_result
-from runatlas.analysis.layers import TOPOLOGY_PROVENANCE, TOPOLOGY_WORDS
+from runatlas.analysis.findings import layers_label, lost_label, run_findings, without_result
+from runatlas.analysis.layers import TOPOLOGY_WORDS
 from runatlas.analysis.run import RunReport, duration_ms
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.spend import total
@@ -99,7 +99,7 @@ def _views(report: SessionReport, run: RunReport, sheet: Sheet | None) -> dict[s
         "run": run,
         "recorded": recorded(sample),
         "topology": topology,
-        "topology_provenance": "mock" if sample else TOPOLOGY_PROVENANCE[run.topology],
+        "layers_label": layers_label(report, run),
         "lost": lost,
         "lost_label": lost_label(report, lost),
         "running": sum(report.statuses[agent.id] == "running" for agent in run.agents),

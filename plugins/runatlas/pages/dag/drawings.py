@@ -40,6 +40,8 @@ class Fold(NamedTuple):
     sessions: Sequence[SessionSummary]
     href: str
     group: str | None = None
+    agents_in_all: int = 0
+    """Of a session that may be spread over several folds."""
 
 
 def lane_of(session: SessionSummary) -> str:
@@ -142,8 +144,10 @@ def _fold_node(node_id: str, fold: Fold) -> Node:
         else minute(sessions[0].start_epoch_ms)
     )
     lost = sum(session.lost for session in sessions)
+    held = statuses.total()
+    agents = f"{held} of {fold.agents_in_all:,} agents" if held < fold.agents_in_all else plural(held, "agent")
     notes: tuple[str, ...] = (
-        f"{size} · {plural(statuses.total(), 'agent')}",
+        f"{size} · {agents}",
         total(session.spend for session in sessions).cost + (f" · {lost} never reported back" if lost else ""),
     )
     hosts = "\t".join(sorted({session.host for session in sessions}))

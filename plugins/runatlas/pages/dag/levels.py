@@ -94,7 +94,7 @@ class _Planner:
         if len(sessions) <= NODE_LIMIT:
             about = "Each stack is a session, grouped by repo, branch and host, in order of time. It opens on a click."
             folds = [
-                Fold(piece.session.title, [_part(piece)], links.page(sheet_path), lane_of(piece.session))
+                _session_fold(piece, links.page(sheet_path))
                 for sheet, sheet_path in zip(sheets, paths, strict=True)
                 for piece in sheet
             ]
@@ -128,6 +128,11 @@ def _size(sessions: Sequence[SessionSummary]) -> int:
 
 def _whole(sessions: Sequence[SessionSummary]) -> list[Slice]:
     return [Slice(session, session.agents) for session in sessions]
+
+
+def _session_fold(piece: Slice, href: str) -> Fold:
+    session = piece.session
+    return Fold(session.title, [_part(piece)], href, lane_of(session), len(session.agents))
 
 
 def _part(piece: Slice) -> SessionSummary:
