@@ -27,6 +27,8 @@ def bounded(text: object, limit: int = TEXT_CHARS) -> str | None:
 
 
 def one_line(text: object, limit: int = LABEL_CHARS) -> str | None:
+    if type(text) is str and len(text) <= limit and text.isprintable():
+        return text.strip() or None
     kept = bounded(text, limit)
     return kept if kept is None or kept.isprintable() else " ".join(kept.split())
 
@@ -41,12 +43,11 @@ def epoch_ms(value: object) -> int | None:
     if isinstance(value, str):
         try:
             moment = datetime.fromisoformat(value)
-            value = round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
+            t_ms = round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
         except (ValueError, OverflowError):
             return None
-    if isinstance(value, int | float) and 1 < value < _LATEST_MS:
-        return int(value)
-    return None
+        return t_ms if 1 < t_ms < _LATEST_MS else None
+    return int(value) if isinstance(value, int | float) and 1 < value < _LATEST_MS else None
 
 
 def folder_name(path: str | None) -> str | None:

@@ -14,6 +14,12 @@ from runatlas.errors import RunatlasError
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
 LOCK_WAIT_S = 120
 
+_PRAGMAS = """
+    PRAGMA foreign_keys = ON;
+    PRAGMA synchronous = NORMAL;
+    PRAGMA cache_size = -16000;
+    PRAGMA wal_autocheckpoint = 16000;
+"""
 _MAGIC = b"SQLite format 3\0"
 _ADVICE = (
     "It was left untouched. Move it aside to start a new one, and keep it: it may hold sessions whose files are gone."
@@ -27,7 +33,7 @@ def open_store(path: Path) -> Iterator[sqlite3.Connection]:
         create_private(path)
         with closing(sqlite3.connect(path, timeout=LOCK_WAIT_S, isolation_level=None)) as db:
             _migrate(db, path)
-            db.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000;")
+            db.executescript(_PRAGMAS)
             yield db
 
 

@@ -52,7 +52,7 @@ def _ingest(
     stored = {
         (id_, origin): mark for id_, origin, mark in db.execute("SELECT session_id, origin, fingerprint FROM readings")
     }
-    changed = [item for item in found if stored.get((item.session_id, item.origin)) != item.fingerprint()]
+    changed = [item for item in found if stored.get((item.session_id, item.origin)) != item.fingerprint]
     seen = {(item.session_id, item.origin, place) for item in found for place in item.places}
     selection = places.selection()
     vanished = {old for old in sightings - seen if old[1] == "trace files" and selection.covers(old[2])}
@@ -90,7 +90,7 @@ def _store(db: sqlite3.Connection, found: Found, blob: bytes) -> None:
         largest = msgspec.json.decode(before[0], type=dict[str, int])
         blob = _archived(before[1], blob, {name for name, size in largest.items() if sizes.get(name, -1) < size}, sizes)
         sizes = largest | {name: max(size, largest.get(name, 0)) for name, size in sizes.items()}
-    row = (*key, found.fingerprint(), msgspec.json.encode(sizes, order="sorted"), blob)
+    row = (*key, found.fingerprint, msgspec.json.encode(sizes, order="sorted"), blob)
     db.execute("INSERT OR REPLACE INTO readings VALUES (?, ?, ?, ?, ?)", row)
     _record_sightings(db, {(*key, place) for place in found.places})
     if not before or before[1] != blob:

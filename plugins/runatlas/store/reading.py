@@ -1,5 +1,6 @@
 """Parses the sessions that changed, in batches: here, on all cores or on a cluster."""
 
+import os
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
@@ -58,8 +59,8 @@ def read_batch(batch: Sequence[tuple[Found, Bookmarks]]) -> list[Reading]:
 
 
 def _read(found: Found, marks: Bookmarks) -> Reading:
-    for path in (Path(part.files[0].path) for part in found.parts):
-        if not path.parent.parent.exists():
+    for path in (part.files[0].path for part in found.parts):
+        if not os.path.exists(os.path.dirname(os.path.dirname(path))):
             raise RunatlasError(f"{path}: a worker cannot see this file. Each needs the sources at the same path.")
     trace = reduce(merge, sorted((read_session(part, marks) for part in found.parts), key=lambda trace: trace.end_ms))
     if found.origin == "transcripts":

@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from runatlas.errors import RunatlasError
@@ -13,15 +14,17 @@ from runatlas.repository import pseudonym
 from runatlas.settings import AUTO, Settings, Source
 from runatlas.sources import discovery
 from runatlas.sources.claude_code.layout import reading_order
-from runatlas.sources.files import SessionFiles
+from runatlas.sources.files import SessionFiles, SourceFile
 from runatlas.store.places import Places
 from runatlas.store.queries import Origin
 from runatlas.version import parser_digest
 
 log = logging.getLogger("mkdocs.plugins.runatlas")
 
+_cwds: dict[str, tuple[SourceFile, str | None]] = {}
 
-@dataclass(slots=True)
+
+@dataclass
 class Found:
     """One session's transcripts, or its trace files, from all the sources that have them."""
 
@@ -41,6 +44,7 @@ class Found:
         files = sorted((file for part in self.parts for file in part.files), key=lambda file: file.size)
         return {ascii(file.name): file.size for file in files}
 
+    @cached_property
     def fingerprint(self) -> str:
         files = sorted((file.name, file.size, file.mtime_ns) for part in self.parts for file in part.files)
         return hashlib.sha256(ascii((parser_digest(), self.host, self.sample, files)).encode()).hexdigest()[:20]
@@ -82,7 +86,7 @@ def survey(settings: Settings, this_repos: Collection[str], also_auto: Sequence[
                 seen = [places.of_path(inside)]
             elif session.format == "trace":
                 continue
-            elif session.session_id in this_repos or settings.repository.holds(discovery.read_cwd(session)):
+            elif session.session_id in this_repos or settings.repository.holds(_cwd_of(session)):
                 seen = [AUTO, places.this_repo]
             elif settings.options.scope == "all":
                 seen = [AUTO]
@@ -105,6 +109,15 @@ def source_folders(settings: Settings, also_auto: Sequence[Path] = ()) -> Iterat
             yield source, Path(source.path)
         elif Path(source.path) != settings.traces_dir:
             raise RunatlasError(f"{source.path}: this source does not exist. Correct the path, or take it out.")
+
+
+def _cwd_of(session: SessionFiles) -> str | None:
+    """`serve` asks again every second, about every repo's sessions."""
+    first = session.files[0]
+    known, cwd = _cwds.get(first.path, (None, None))
+    if known != first or cwd is None:
+        _cwds[first.path] = first, (cwd := discovery.read_cwd(session))
+    return cwd
 
 
 def _only_json(folder: Path) -> bool:

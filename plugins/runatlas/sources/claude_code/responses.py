@@ -1,6 +1,7 @@
 """Counts each response once. One is logged as a line for each block, and any of them may hold an early count."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -11,6 +12,7 @@ from runatlas.sources.values import count, one_line
 # A count that was logged as the stream began is at most this. The final count has a stop reason, or is larger.
 _EARLY_OUTPUT_TOKENS = 30
 _MOST_CHARS_PER_TOKEN = 12
+_NO_COUNTS: Counts = (0, 0, 0, 0, 0)
 
 
 class Response(Struct, gc=False):
@@ -61,6 +63,9 @@ class Responses:
         self._streaming: Response | None = None
         self._request_id: str | None = None
         self._prompts = 0
+        self._tokens: Tokens | None = None
+        """Those of the last line, which the next one mostly repeats."""
+        self._counts = _NO_COUNTS
 
     def note_user_record(self, is_prompt: bool) -> None:
         self._streaming = None
@@ -70,7 +75,9 @@ class Responses:
         """The response that this line is part of, and whether it is new."""
         message_id = message.id or line.request_id or line.uuid or str(len(self.all))
         tokens = message.usage
-        counts = counts_of(tokens) if tokens else (0, 0, 0, 0, 0)
+        if tokens != self._tokens:
+            self._tokens, self._counts = tokens, counts_of(tokens) if tokens else _NO_COUNTS
+        counts = self._counts
         response = self._latest.get(message_id)
         is_new = False
         if response is None or response is not self._streaming or line.request_id != self._request_id:
@@ -127,5 +134,6 @@ def counts_of(tokens: Tokens) -> Counts:
     return count(tokens.input_tokens), count(tokens.output_tokens), read, written - for_an_hour, for_an_hour
 
 
+@lru_cache(maxsize=64)
 def model_name(model: str | None) -> str:
     return one_line(model) or "unknown"
