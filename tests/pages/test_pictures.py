@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from runatlas.analysis.session import SessionReport
+from runatlas.draw.layout import Box, Line, lay_out
 from runatlas.draw.session_graph import draw_session_graph
 from runatlas.draw.timeline import session_timeline
 from runatlas.privacy.gate import gate
@@ -45,3 +46,12 @@ def test_the_pictures_of_a_sample_say_mock_and_never_observed(tmp_path):
     for picture in (draw_session_graph(report), session_timeline(report).as_picture()):
         assert b">MOCK DATA " in picture.standalone()
         assert b"observed" not in picture.standalone()
+
+
+def test_an_answer_runs_beside_its_spawn_and_points_at_the_parent():
+    layout = lay_out((Box(100, 40), Box(100, 40)), (Line(0, 1), Line(1, 0, ranks=False)), ())
+    (parent_x, _), (child_x, _) = layout.centres
+    spawn, answer = layout.routes
+    assert parent_x < answer.tip[0] < answer.curve[-1][0] < answer.curve[0][0] < child_x
+    assert spawn.curve[0][0] < spawn.tip[0]
+    assert 8 < abs(answer.tip[1] - spawn.tip[1]) < 40

@@ -82,6 +82,8 @@ def _run(boxes: Sequence[Box], lines: Sequence[Line], clusters: Sequence[Cluster
         if "pos" not in edge:
             return None
         tip, *curve = map(point, edge["pos"].split(";")[0].split())
+        if edge.get("dir") == "back":
+            curve.reverse()
         return Route(tuple(curve), tip, point(edge["lp"]) if edge.get("lp") else None)
 
     def frame(cluster: dict[str, Any]) -> tuple[float, float, float, float] | None:
@@ -124,7 +126,7 @@ def _dot(boxes: Sequence[Box], lines: Sequence[Line], clusters: Sequence[Cluster
     import graphviz
 
     # A line between siblings needs room, and two lines between one pair stay apart only if neither has a port.
-    spacing, ports = ("0.12", {"headport": "w"}) if all(line.ranks for line in lines) else ("0.45", {})
+    spacing, ports = ("0.12", {"headport": "w"}) if all(line.ranks for line in lines) else ("0.3", {})
     # The limits bound the time of a layout by its size.
     graph = graphviz.Digraph(
         graph_attr={"rankdir": "LR", "nodesep": spacing, "nslimit": "8", "mclimit": "0.5"},
@@ -149,12 +151,18 @@ def _dot(boxes: Sequence[Box], lines: Sequence[Line], clusters: Sequence[Cluster
                     fill(subgraph, index)
 
     fill(graph, None)
+    steps = {(line.tail, line.head) for line in lines if line.ranks}
     labelled = {frozenset((line.tail, line.head)) for line in lines if line.label_width}
     for index, line in enumerate(lines):
         # A line with no room of its own would be drawn through the label of its twin.
         label = _room_for_text(line.label_width) if frozenset((line.tail, line.head)) in labelled else None
-        style = ports if line.ranks else {"constraint": "false"}
-        graph.edge(f"n{line.tail}", f"n{line.head}", label, id=f"e{index}", **style)
+        tail, head, style = line.tail, line.head, ports
+        if not line.ranks and (head, tail) in steps:
+            # An answer runs beside the line that it answers, and not in a loop around it.
+            tail, head, style = head, tail, {"dir": "back"}
+        elif (tail, head) not in steps:
+            style = {"constraint": "false"}
+        graph.edge(f"n{tail}", f"n{head}", label, id=f"e{index}", **style)
     return str(graph.source)
 
 
