@@ -47,7 +47,7 @@ def serious_faults(page):
     if not page.evaluate("'axe' in window"):
         page.add_script_tag(content=Axe().axe_script)
     # The rules that passed are left in the browser: handing them over takes longer than running them.
-    options = {"runOnly": WCAG, "resultTypes": ["violations"]}
+    options = {"runOnly": WCAG, "rules": {"aria-dialog-name": {"enabled": True}}, "resultTypes": ["violations"]}
     found = page.evaluate("async (options) => (await axe.run(options)).violations", options)
     return [(f["id"], f["nodes"][0]["html"]) for f in found if f["impact"] in ("serious", "critical")]
 

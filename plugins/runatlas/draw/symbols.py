@@ -1,5 +1,6 @@
 """The one visual language: how each state, relation and provenance is marked in every picture and legend."""
 
+from functools import cache
 from typing import Literal, NamedTuple
 
 from markupsafe import Markup
@@ -62,6 +63,7 @@ def arrowhead(relation: Relation, x: float = 0, y: float = 0, degrees: float = 0
     return Markup(f'<path class="ra-head" d="{_ARROWHEADS[relation]}" transform="translate({x:.0f} {y:.0f}){turn}"/>')
 
 
+@cache
 def relation_sample(relation: Relation, inferred: bool = False) -> Markup:
     """A 36 by 12 piece of line for a legend."""
     dashed = " ra-inferred" if inferred else ""
@@ -73,6 +75,7 @@ def provenance_words(provenance: Provenance, rule: str | None = None) -> str:
     return f"{provenance}: {rule.replace('_', ' ')}" if rule else provenance
 
 
+@cache
 def provenance_label(provenance: Provenance, rule: str | None = None) -> Markup:
     """The label as HTML. It is words, so it shows without hovering, colour or JavaScript."""
     return Markup('<span class="ra-prov ra-prov-{}">{}</span>').format(provenance, provenance_words(provenance, rule))
