@@ -157,3 +157,30 @@ def test_a_build_warns_at_full_and_near_the_size_limit(work, monkeypatch):
     assert "WARNING: at full" in build_site()
     monkeypatch.setattr("runatlas.plugin.publishing._WARN_FROM_BYTES", 1000)
     assert "GitHub Pages allows" in build_site(fails=True)
+
+
+def test_instant_navigation_keeps_the_pages_alive(work, page, serve):
+    url = serve(work / "site")
+    make_site(
+        work, SOURCES, f"site_url: {url}\ntheme: {{name: material, font: false, features: [navigation.instant]}}\n"
+    )
+    (work / "docs/index.md").write_text("# Home\n\n[The index](atlas/sessions/index.md)")
+    build_site()
+    page.goto(url, wait_until="networkidle")
+    page.evaluate("window.sameDocument = true")
+    page.click("text=The index")
+    page.wait_for_function("document.querySelector('ra-table:defined')")
+    assert page.evaluate("window.sameDocument")
+    page.click("text=Tidy the checkout")
+    page.locator('a[data-agent="a3"]:visible, [data-agent="a3"] a:visible').first.click()
+    page.wait_for_selector("#agent-a3")
+    assert page.url == f"{url}atlas/sessions/{FIRST}/#agent-a3"
+    page.go_back()
+    page.go_back()
+    page.wait_for_selector("text=Review the release")
+    page.evaluate("window.sameDocument = true")
+    page.click(".ra-tabs >> text=DAG")
+    page.wait_for_selector("ra-picture:defined")
+    assert page.evaluate("window.sameDocument")
+    page.locator("svg a", has_text="Scout").click()
+    page.wait_for_selector("#agent-a2.ra-shown")

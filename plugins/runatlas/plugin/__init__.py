@@ -12,7 +12,6 @@ on_serve         follows the transcripts
 import functools
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from mkdocs.config.defaults import MkDocsConfig
@@ -93,7 +92,7 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
 
     @event_priority(-80)
     def on_page_context(self, context: TemplateContext, /, *, page: Page, config: MkDocsConfig, nav: Any) -> None:
-        page.content = self._weaver.embed(page.content or "")
+        page.content = self._weaver.embed(page.content or "", config)
         if self._site:
             self._shells.mark(page)
 
@@ -106,7 +105,7 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
     @_one_clear_line
     def _write_pages(self, *, config: MkDocsConfig) -> None:
         if self._site:
-            self._writer = Writer(self._site, self._shells, Path(config.site_dir))
+            self._writer = Writer(self._site, self._shells, config)
             self._writer.write_all()
 
     # After the search plugin has written its index, and before Material's offline plugin reads it.

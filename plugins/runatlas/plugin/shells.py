@@ -23,6 +23,7 @@ TITLE = "RUNATLAS-TITLE"
 _MARK = "<h1>RUNATLAS-BODY</h1>"
 BODY = re.compile(r"<h1[^>]*>\s*RUNATLAS-BODY\s*</h1>")
 
+# How many folders below the prefix a page may lie.
 _DEPTHS = (2, 3, 4)
 
 

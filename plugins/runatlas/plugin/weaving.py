@@ -15,6 +15,7 @@ from runatlas.atlas.site import Site
 from runatlas.errors import RunatlasError
 from runatlas.pages.embeds import View, embed_scene, embed_session
 from runatlas.pages.page import Links
+from runatlas.plugin.instant import fit_for_navigation
 
 log = logging.getLogger("mkdocs.plugins.runatlas")
 
@@ -78,8 +79,8 @@ class Weaver:
 
         return _LINK.sub(link, _FENCE.sub(fence, content))
 
-    def embed(self, content: str) -> str:
-        return _EMBED.sub(lambda match: self._embeds[int(match[1])], content) if self._embeds else content
+    def embed(self, content: str, config: MkDocsConfig) -> str:
+        return _EMBED.sub(lambda match: fit_for_navigation(self._embeds[int(match[1])], config), content)
 
 
 def _picture(site: Site, source: str, links: Links) -> str:

@@ -6,20 +6,24 @@ import os
 import shutil
 from pathlib import Path
 
+from mkdocs.config.defaults import MkDocsConfig
+
 from runatlas.atlas.site import SearchEntry, Site
 from runatlas.model import LEVELS
 from runatlas.pages.page import NOTES, Download, Page
 from runatlas.pages.render import render
+from runatlas.plugin.instant import fit_for_navigation
 from runatlas.plugin.shells import SHELL, TITLE, Shells
 
 _HIDDEN_BELOW = {"labels": "titles, names and branches", "full": "prompts, answers, messages, todos and tool input"}
 
 
 class Writer:
-    def __init__(self, site: Site, shells: Shells, site_dir: Path) -> None:
-        self._site, self._shells, self._site_dir = site, shells, site_dir
+    def __init__(self, site: Site, shells: Shells, config: MkDocsConfig) -> None:
+        self._site, self._shells, self._config = site, shells, config
+        self._site_dir = Path(config.site_dir)
         self._prefix = site.settings.prefix
-        self._root = os.path.join(site_dir, self._prefix)
+        self._root = os.path.join(config.site_dir, self._prefix)
         self._folders: set[str] = set()
         self._entries: list[SearchEntry] = []
         self._banner = _banner(site)
@@ -75,7 +79,7 @@ class Writer:
         if notes:
             notes = f'<div class="ra-notes">{notes}</div>'
         body = body.replace(NOTES, notes, 1) if NOTES in body else notes + body
-        return before + self._banner + body + after
+        return before + self._banner + fit_for_navigation(body, self._config) + after
 
     def _write(self, path: str, data: bytes) -> None:
         folder = os.path.dirname(self._root + path)

@@ -24,7 +24,8 @@ class Selection extends HTMLElement {
     // A piece of a bar is too small to be a link, but the mouse may pick it.
     const piece = event.target.closest("path[data-agent]");
     // Material's instant navigation makes every link absolute.
-    const href = event.target.closest("a")?.getAttribute("href");
+    const link = event.target.closest("a");
+    const href = link?.getAttribute("href") ?? link?.getAttribute("xlink:href");
     const url = href && new URL(href, location.href);
     const hash = piece ? PREFIX + piece.dataset.agent : url?.pathname === location.pathname ? url.hash : null;
     if (!hash?.startsWith(PREFIX) || event.ctrlKey || event.metaKey || event.shiftKey) return;
