@@ -6,14 +6,16 @@ theme:
   font: false
   features: [content.code.copy, navigation.tabs]
   palette:
+    - media: "(prefers-color-scheme)"
+      toggle: {icon: material/brightness-auto, name: Switch to light mode}
     - media: "(prefers-color-scheme: light)"
       scheme: default
       primary: white
-      toggle: {icon: material/weather-night, name: Switch to dark mode}
+      toggle: {icon: material/weather-sunny, name: Switch to dark mode}
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
       primary: black
-      toggle: {icon: material/weather-sunny, name: Switch to light mode}
+      toggle: {icon: material/weather-night, name: Follow the system}
 
 nav:
   - Manual:

@@ -245,6 +245,6 @@ def test_the_core_goes_by_the_names_that_the_ontology_gives(solo):
 
 
 def test_record_text_cannot_steer_the_terminal(solo):
-    solo.decide("a", "red \x1b[31m text\nHistory:")
+    solo.decide("a", "red \x1b[2J text\nHistory:")
     output = solo.run("show", "Decision:a").output
-    assert "      Why: red \ufffd[31m text\n        History:\n" in output
+    assert "      Why: red \ufffd[2J text\n        History:\n" in output

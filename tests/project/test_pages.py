@@ -32,7 +32,7 @@ def texts(site, made_in=None):
 def test_the_demo_graph_is_sound_and_marked_as_mock_everywhere():
     assert check(DEMO).faults == []
     published = texts(site_of(DEMO))
-    assert [path for path, text in published.items() if not re.search(r'ra-prov-mock|mock: made|: "mock"', text)] == []
+    assert [path for path, text in published.items() if not re.search(r'ra-prov-mock|MOCK DATA|: "mock"', text)] == []
     assert json.loads(published["project/manifest/developer.json"])["skills"] == ["harmonic-analysis"]
     assert "Lifecycle of Task" in published["project/method/"]
     assert "owns (expired)" in published["project/graph/graph.svg"]

@@ -23,6 +23,7 @@ class AgentSummary(Record, frozen=True, array_like=True):
     run: str | None
     """The name of its run."""
     run_id: str | None
+    lost: bool
 
 
 class CostRow(Record, frozen=True, array_like=True):
@@ -76,6 +77,7 @@ class SessionSummary(Record, frozen=True, array_like=True):
 def summarise(report: SessionReport) -> SessionSummary:
     trace, tree, costs = report.trace, report.tree, report.costs
     run_names = {run.id: run.name or run.id for run in trace.runs}
+    lost = {agent.id for agent in report.lost}
     return SessionSummary(
         trace.id,
         report.title,
@@ -101,11 +103,12 @@ def summarise(report: SessionReport) -> SessionSummary:
                 join=tree.spawns[agent.id].source if agent.id in tree.spawns else None,
                 run=run_names.get(agent.run_id or ""),
                 run_id=agent.run_id,
+                lost=agent.id in lost,
             )
             for agent in tree.ordered
         ),
         len(trace.agents) - len(tree.agents),
-        len(report.lost),
+        len(lost),
         costs.total,
         _cost_rows(report),
         costs.reported_usd,

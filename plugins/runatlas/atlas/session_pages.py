@@ -11,6 +11,7 @@ from runatlas.analysis.summary import SessionSummary, summarise
 from runatlas.atlas.sessions import Lens, Sessions
 from runatlas.model import Record, Reference
 from runatlas.pages.page import Download, Links, Page
+from runatlas.pages.render import compile_templates
 from runatlas.pages.session import Surroundings, session_outputs
 from runatlas.privacy.gate import is_well_formed
 from runatlas.store.cache import Cache
@@ -69,7 +70,9 @@ def build_sessions(
             return Job(msgspec.json.encode(trace), sessions.is_live(session), around)
 
         if parallel := len(missing) >= _PARALLEL_FROM:
-            load_table()  # once, for all the forked workers
+            # Once, for all the forked workers.
+            load_table()
+            compile_templates()
         batches = [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
         with local_workers(parallel) as executor:
             results = map_ahead(_build_batch, ((lens, links, list(map(job, batch))) for batch in batches), executor)

@@ -13,6 +13,7 @@ from runatlas.model import Record
 
 STYLE_FILE = Path(__file__).with_name("picture.css")
 _CLASS = re.compile(r"\.(ra-\w+)")
+_NAME = re.compile(r"ra-\w+")
 _MARGIN = 12
 _LABEL_HEIGHT = 22
 
@@ -50,7 +51,7 @@ class Picture(Record, frozen=True):
         width, height = inner + 2 * _MARGIN, top + legend_height + 4
         # Transcript text has its quotes escaped, so only our own links can match.
         body = self._labelled_body(28).replace('href="#', 'href="index.html#') + legend
-        style = _style(frozenset(name for name in _classes() if name in body))
+        style = _style(_classes().intersection(_NAME.findall(body)))
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" class="ra" width="{width:.0f}" height="{height:.0f}" '
             f'viewBox="0 0 {width:.0f} {height:.0f}"><title>{escape(self.title)}</title><style>{style}</style>'

@@ -1,6 +1,6 @@
 """The one visual language: how each state, relation and provenance is marked in every picture and legend."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
 from markupsafe import Markup
@@ -64,6 +64,7 @@ def arrowhead(relation: Relation, x: float = 0, y: float = 0, degrees: float = 0
 
 
 @cache
+@cache
 def relation_sample(relation: Relation, inferred: bool = False) -> Markup:
     """A 36 by 12 piece of line for a legend."""
     dashed = " ra-inferred" if inferred else ""
@@ -76,6 +77,7 @@ def provenance_words(provenance: Provenance, rule: str | None = None) -> str:
 
 
 @cache
+@lru_cache(maxsize=256)
 def provenance_label(provenance: Provenance, rule: str | None = None) -> Markup:
     """The label as HTML. It is words, so it shows without hovering, colour or JavaScript."""
     return Markup('<span class="ra-prov ra-prov-{}">{}</span>').format(provenance, provenance_words(provenance, rule))

@@ -1,7 +1,7 @@
 """Fits text into pictures without knowing the reader's fonts."""
 
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 # Widths in Helvetica and Arial, in ems, rounded up.
 _WIDTHS = {
@@ -30,6 +30,7 @@ def _ems(character: str) -> float:
     return 0.72 if character.isalpha() and unicodedata.east_asian_width(character) not in "WF" else 1.02
 
 
+@lru_cache(maxsize=1024)
 def text_width(text: str, size_px: float = 12) -> float:
     return sum(map(_ems, text)) * size_px
 

@@ -1,8 +1,9 @@
 """The Jinja environment of all templates. Autoescape keeps transcript text as text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
@@ -14,9 +15,15 @@ from runatlas.model import DAMAGE_WORDS
 from runatlas.pages.page import NOTES
 
 
+class _Environment(Environment):
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """Jinja's own is a chain of maps, which is slow to copy for every template that is rendered."""
+        return {**self.globals, **(d or {})}
+
+
 @cache
 def _environment() -> Environment:
-    environment = Environment(
+    environment = _Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=StrictUndefined,
@@ -45,6 +52,12 @@ def _environment() -> Environment:
         NOTES=Markup(NOTES),
     )
     return environment
+
+
+def compile_templates() -> None:
+    environment = _environment()
+    for name in environment.list_templates(filter_func=lambda name: "/" not in name):
+        environment.get_template(name)
 
 
 def render(template: str, **values: object) -> Markup:

@@ -140,7 +140,7 @@ def _part(piece: Slice) -> SessionSummary:
     session = piece.session
     if len(piece.agents) == len(session.agents):
         return session
-    lost = session.lost if piece.agents[0] is session.agents[0] else 0
+    lost = sum(agent.lost for agent in piece.agents)
     return replace(session, agents=tuple(piece.agents), spend=total(agent.spend for agent in piece.agents), lost=lost)
 
 

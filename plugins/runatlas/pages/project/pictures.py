@@ -68,4 +68,4 @@ def lifecycle_picture(snapshot: Snapshot, type_name: str, lifecycle: Lifecycle) 
 
 
 def _label(snapshot: Snapshot, source: str) -> str:
-    return "mock: made up as an example" if snapshot.mock else f"declared: {source}"
+    return "MOCK DATA" if snapshot.mock else f"declared: {source}"
