@@ -19,7 +19,7 @@ SAMPLES = Path(__file__).parents[2] / "fixtures/transcripts"
 
 @pytest.fixture(autouse=True)
 def every_file_is_large(work, monkeypatch):
-    monkeypatch.setattr(bookmarks, "WORTHWHILE_BYTES", 0)
+    monkeypatch.setattr(bookmarks, "SMALLEST_BYTES", 0)
 
 
 def ingest():

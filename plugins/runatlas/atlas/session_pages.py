@@ -9,7 +9,7 @@ import msgspec
 from runatlas.analysis.prices import load_table, table_version
 from runatlas.analysis.summary import SessionSummary, summarise
 from runatlas.atlas.sessions import Lens, Sessions
-from runatlas.model import Record, Reference
+from runatlas.model import Record, Reference, Trace
 from runatlas.pages.page import Download, Links, Page
 from runatlas.pages.render import compile_templates
 from runatlas.pages.session import Surroundings, session_outputs
@@ -33,7 +33,8 @@ class Built(Record, frozen=True):
 
 
 class Job(NamedTuple):
-    trace: bytes
+    trace: Trace | bytes
+    """As JSON for a worker, since that is far quicker than a pickle."""
     live: bool
     around: Surroundings
 
@@ -67,7 +68,7 @@ def build_sessions(
             trace = load_trace(db, session)
             cited = _cited(list(filter(is_well_formed, trace.references)), records)
             around = msgspec.structs.replace(surroundings[session.id], records=cited)
-            return Job(msgspec.json.encode(trace), sessions.is_live(session), around)
+            return Job(msgspec.json.encode(trace) if parallel else trace, sessions.is_live(session), around)
 
         if parallel := len(missing) >= _PARALLEL_FROM:
             # Once, for all the forked workers.
@@ -93,7 +94,7 @@ def _build_batch(work: tuple[Lens, Links, Sequence[Job]]) -> list[bytes]:
 
 
 def _build(job: Job, lens: Lens, links: Links) -> Built:
-    report = lens.report(decode_trace(job.trace), job.live)
+    report = lens.report(decode_trace(job.trace) if isinstance(job.trace, bytes) else job.trace, job.live)
     outputs = list(session_outputs(report, links, job.around)) if report.tree.agents else []
     pages = tuple(output for output in outputs if isinstance(output, Page))
     return Built(summarise(report), pages, tuple(o for o in outputs if isinstance(o, Download)), job.around.records)

@@ -14,8 +14,8 @@ from runatlas.sources.jsonl import Cursor
 
 T = TypeVar("T")
 
-# A smaller file is read again in about the time that a bookmark takes.
-WORTHWHILE_BYTES = 4 * 2**20
+# A smaller file is read again in about the time that a bookmark takes, and a larger one's would take too much memory.
+SMALLEST_BYTES, LARGEST_BYTES = 4 * 2**20, 512 * 2**20
 _SAMPLES, _SAMPLE_BYTES = 64, 4096
 
 
@@ -38,7 +38,7 @@ def read_on(
 ) -> T:
     """Has `reader` read the whole file, or else the bookmarked reader read the rest, and returns the one that did."""
     cursor = Cursor()
-    if bookmarks is None or file.size < WORTHWHILE_BYTES:
+    if bookmarks is None or not SMALLEST_BYTES <= file.size <= LARGEST_BYTES:
         read(reader, file, cursor)
         return reader
     if (mark := bookmarks.get(file.path)) and _is_continued(file, mark):

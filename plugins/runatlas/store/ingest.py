@@ -8,15 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
-from msgspec.structs import replace
 
 from runatlas.errors import RunatlasError
-from runatlas.merge import merge
-from runatlas.model import Trace
 from runatlas.settings import Settings
+from runatlas.store.archive import archived
 from runatlas.store.database import check_soundness, open_store, transaction
 from runatlas.store.places import Places
-from runatlas.store.queries import Origin, decode_trace, forgotten_sessions
+from runatlas.store.queries import Origin, forgotten_sessions, load_readings
 from runatlas.store.reading import read_in_batches
 from runatlas.store.rows import rewrite_session
 from runatlas.store.survey import Found, survey
@@ -84,34 +82,22 @@ def _store(db: sqlite3.Connection, found: Found, blob: bytes) -> None:
     key = (found.session_id, found.origin)
     if db.execute("SELECT 1 FROM forgotten WHERE session_id = ?", key[:1]).fetchone():
         return
-    sizes = found.sizes()
-    before = db.execute("SELECT sizes, trace FROM readings WHERE session_id = ? AND origin = ?", key).fetchone()
-    if before and found.origin == "transcripts" and before[1] != blob:
-        largest = msgspec.json.decode(before[0], type=dict[str, int])
-        blob = _archived(before[1], blob, {name for name, size in largest.items() if sizes.get(name, -1) < size}, sizes)
+    readings = load_readings(db, found.session_id)
+    before, sizes = readings.pop(found.origin, None), found.sizes()
+    if before and found.origin == "transcripts" and before != blob:
+        (stored,) = db.execute("SELECT sizes FROM readings WHERE session_id = ? AND origin = ?", key).fetchone()
+        largest = msgspec.json.decode(stored, type=dict[str, int])
+        blob = archived(before, blob, {name for name, size in largest.items() if sizes.get(name, -1) < size}, sizes)
         sizes = largest | {name: max(size, largest.get(name, 0)) for name, size in sizes.items()}
-    row = (*key, found.fingerprint, msgspec.json.encode(sizes, order="sorted"), blob)
-    db.execute("INSERT OR REPLACE INTO readings VALUES (?, ?, ?, ?, ?)", row)
+    is_changed, before = before != blob, None
+    row = (*key, found.fingerprint, msgspec.json.encode(sizes, order="sorted"), len(blob))
+    rowid = db.execute("INSERT OR REPLACE INTO readings VALUES (?, ?, ?, ?, zeroblob(?))", row).lastrowid
+    # As a parameter, it would be copied twice.
+    with db.blobopen("readings", "trace", rowid or 0) as stored_trace:
+        stored_trace.write(blob)
     _record_sightings(db, {(*key, place) for place in found.places})
-    if not before or before[1] != blob:
-        rewrite_session(db, found.session_id)
-
-
-def _archived(old_blob: bytes, new_blob: bytes, shrunk: Collection[str], present: Collection[str]) -> bytes:
-    """While files only grow, the new reading replaces the old, so a better parser also takes back its mistakes."""
-    old, new = decode_trace(old_blob), decode_trace(new_blob)
-    if not shrunk and _holds_all_usage(new, old):
-        return new_blob
-    merged = merge(old, new)
-    of_lost_files = (notice for notice in old.notices if ascii(notice.file) not in present)
-    return msgspec.json.encode(replace(merged, notices=tuple(dict.fromkeys((*new.notices, *of_lost_files)))))
-
-
-def _holds_all_usage(new: Trace, old: Trace) -> bool:
-    """Sizes alone do not tell: a file may have been cut short, and then have grown again."""
-    keys = {key for usage in new.usage for key in (usage.key, usage.request_key) if key}
-    unreadable = any(notice.damage == "unreadable" for notice in new.notices)
-    return not unreadable and all(u.inherited or u.key in keys or u.request_key in keys for u in old.usage)
+    if is_changed:
+        rewrite_session(db, found.session_id, readings | {found.origin: blob})
 
 
 def _record_sightings(db: sqlite3.Connection, sightings: Collection[Sighting]) -> None:

@@ -74,7 +74,7 @@ def _read(found: Found, marks: Bookmarks) -> Reading:
 
 
 def _bookmarks(cache: Cache, found: Found) -> Bookmarks:
-    may_have_any = found.size >= bookmarks.WORTHWHILE_BYTES and found.origin == "transcripts"
+    may_have_any = found.size >= bookmarks.SMALLEST_BYTES and found.origin == "transcripts"
     return (may_have_any and cache.get(_slot(found), parser_digest(), Bookmarks)) or {}
 
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from runatlas.model import Trace
 from runatlas.store.copies import without_copies
-from runatlas.store.queries import copied_responses, load_readings, merge_readings
+from runatlas.store.queries import Origin, copied_responses, load_readings, merge_readings
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -22,17 +22,17 @@ _SHARED = """
 """
 
 
-def rewrite_session(db: sqlite3.Connection, session_id: str) -> None:
-    """Brings every table in line with `readings`. Call it inside the transaction that changed them."""
+def rewrite_session(db: sqlite3.Connection, session_id: str, readings: dict[Origin, bytes] | None = None) -> None:
+    """Brings every table in line with the session's readings. Call it inside the transaction that changed them."""
     touched = set()
     if db.execute("SELECT 1 FROM sessions WHERE id = ?", (session_id,)).fetchone():
         touched = {other for _, other in db.execute(_SHARED, {"id": session_id})}
         db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
-    if (readings := load_readings(db, session_id)) and (trace := merge_readings(readings)).agents:
+    if (readings := readings or load_readings(db, session_id)) and (trace := merge_readings(readings)).agents:
         _insert_responses(db, trace)
         shared = db.execute(_SHARED, {"id": session_id}).fetchall()
         touched |= {other for _, other in shared}
-        _write_settled(db, trace, b"".join(sorted(readings.values())), _payers(db, session_id, shared))
+        _write_settled(db, trace, readings, _payers(db, session_id, shared))
     for other in sorted(touched):
         payers = _payers(db, other, db.execute(_SHARED, {"id": other}).fetchall())
         if payers != copied_responses(db, other):
@@ -40,7 +40,7 @@ def rewrite_session(db: sqlite3.Connection, session_id: str) -> None:
             db.execute("UPDATE responses SET copied_from = NULL WHERE session_id = ?", (other,))
             db.execute("DELETE FROM agents WHERE session_id = ?", (other,))
             db.execute("DELETE FROM orchestration_edges WHERE session_id = ?", (other,))
-            _write_settled(db, merge_readings(readings), b"".join(sorted(readings.values())), payers)
+            _write_settled(db, merge_readings(readings), readings, payers)
 
 
 def _insert_responses(db: sqlite3.Connection, trace: Trace) -> None:
@@ -70,12 +70,14 @@ def _payers(db: sqlite3.Connection, session_id: str, shared: list[tuple[str, str
     return dict(sorted(older, key=lambda pair: seniority[pair[1]], reverse=True))
 
 
-def _write_settled(db: sqlite3.Connection, trace: Trace, readings: bytes, payers: dict[str, str]) -> None:
+def _write_settled(db: sqlite3.Connection, trace: Trace, readings: dict[Origin, bytes], payers: dict[str, str]) -> None:
     trace = without_copies(trace, payers)
-    digest = hashlib.sha256(readings + repr(sorted(payers.items())).encode()).hexdigest()[:20]
+    digest = hashlib.sha256(repr(sorted(payers.items())).encode())
+    for origin in sorted(readings):
+        digest.update(readings[origin])
     db.execute(
         "UPDATE sessions SET forked_from = ?, started_at = ?, ended_at = ?, digest = ? WHERE id = ?",
-        (trace.forked_from, _iso(trace, 0), _iso(trace, trace.end_ms), digest, trace.id),
+        (trace.forked_from, _iso(trace, 0), _iso(trace, trace.end_ms), digest.hexdigest()[:20], trace.id),
     )
     if payers:
         db.executemany(
