@@ -30,6 +30,7 @@ nav:
       - architecture.md
   - Demo: atlas/index.md
 
+extra_css: [assets/manual.css]
 hooks: [hooks/reference.py]
 watch: [hooks]
 

@@ -1,4 +1,4 @@
-"""Memory and time for one transcript of 1 GB, and for reading on after it has grown: `python benchmarks/long_session.py`.
+"""Memory and time for one transcript of 1 GB: `python benchmarks/long_session.py`.
 
 It has a response and a tool call for every 8 kB, which is denser than the real sessions of the reference corpus.
 """

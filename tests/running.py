@@ -49,7 +49,10 @@ def build_site(fails=False):
     from mkdocs.__main__ import cli
 
     log = logging.getLogger("mkdocs")
-    log.handlers, log.level = [], logging.INFO
+    # A command that ran in this process has set the logs up in its own way.
+    log.handlers = []
+    log.setLevel(logging.INFO)
+    logging.getLogger("mkdocs.commands.build").setLevel(logging.NOTSET)
     result = CliRunner().invoke(cli, ["build", "--strict"], catch_exceptions=False, env={"NO_MKDOCS_2_WARNING": "1"})
     log.handlers = []
     assert bool(result.exit_code) == fails, result.output

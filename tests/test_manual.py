@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 import pytest
 
+from hooks import reference
 from runatlas.cli import main
 from tests.running import build_site, git, make_site, run
 from tests.transcripts import FIRST, family
@@ -55,13 +56,13 @@ def test_the_commands_work(page, work):
 
 
 def test_the_settings_the_query_and_the_program_of_the_reference_work(work, capsys):
-    reference = ROOT / "docs/reference.md"
+    page = ROOT / "docs/reference.md"
     make_site(work)
-    (work / "mkdocs.yml").write_text("site_name: Shop\n" + examples(reference, "yaml")[0])
+    (work / "mkdocs.yml").write_text("site_name: Shop\n" + examples(page, "yaml")[0])
     assert "1 session at structure" in build_site()
     with closing(sqlite3.connect(work / ".git/runatlas/atlas.db")) as store:
-        assert len(store.execute(*examples(reference, "sql")).fetchall()) == 2
-    exec(*examples(reference, "python"), {})
+        assert len(store.execute(*examples(page, "sql")).fetchall()) == 2
+    exec(*examples(page, "python"), {})
     assert capsys.readouterr().out == f"{FIRST} 4 3\n"
 
 
@@ -71,3 +72,8 @@ def test_the_scene_and_its_program_work(work):
     names = {}
     exec(*examples(ROOT / "docs/scenes.md", "python"), names)
     assert names["frame"].spawned == {"scout"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_tables_are_those_of_the_code(page):
+    assert reference.on_page_markdown(text := page.read_text("utf-8")) == text, "run `python hooks/reference.py`"
