@@ -9,8 +9,8 @@ _CLAUDE_CODE_TOOLS = """
     Agent AgentOutputTool AskUserQuestion Bash BashOutput CronCreate CronDelete CronList Edit EnterPlanMode
     EnterWorktree ExitPlanMode ExitWorktree Glob Grep KillBash KillShell LS LSP ListAgents ListMcpResourcesTool Monitor
     MultiEdit NotebookEdit NotebookRead PowerShell Read ReadMcpResourceTool ReportFindings ScheduleWakeup SendMessage
-    SendUserMessage Skill SlashCommand StructuredOutput Task TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate
-    TeamCreate TeamDelete TodoRead TodoWrite ToolSearch WebFetch WebSearch Workflow Write
+    SendUserMessage Skill SlashCommand StructuredOutput SubagentHandback Task TaskCreate TaskGet TaskList TaskOutput
+    TaskStop TaskUpdate TeamCreate TeamDelete TodoRead TodoWrite ToolSearch WebFetch WebSearch Workflow Write
 """
 _NAMED = frozenset({*_CLAUDE_CODE_TOOLS.split(), *OMP_TOOLS, MCP_TOOL, OTHER_TOOL})
 

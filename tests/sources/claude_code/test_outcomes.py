@@ -59,6 +59,41 @@ def test_a_woken_agent_has_no_outcome_until_it_reports_again(main, tmp_path):
     ]
 
 
+def test_an_agent_that_worked_on_after_a_report_takes_the_next_one(main, tmp_path):
+    main.spawn(1, "a1", background=True).reply(2, stop=None).call(5, "Bash", "c")
+    main.notify(3, "a1", "call_a1").notify(6, "a1", "call_a1", "killed")
+    assert outcome(main, tmp_path) == ("stopped", "queue_operation")
+
+
+def test_a_skill_forked_into_the_background_is_only_launched(main, tmp_path):
+    main.call(1, "Skill", "c", skill="review").result(1, "c", status="forked", agentId="a1", background=True)
+    main.session.agent("a1").prompt(1).call(2, "Bash", "d")
+    assert outcome(main, tmp_path) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("sidecar", "expected"),
+    [
+        ({"finished": True}, ("done", "sidecar")),
+        ({"finished": True, "stoppedByUser": True}, ("stopped", "sidecar")),
+        ({"agentType": "Explore"}, (None, None)),
+    ],
+)
+def test_a_sidecar_settles_an_answer_without_a_stop_reason(main, tmp_path, sidecar, expected):
+    main.session.agent("a1", **sidecar).prompt(1).reply(2, stop=None)
+    assert outcome(main, tmp_path) == expected
+
+
+def test_a_turn_may_end_without_text(main, tmp_path):
+    main.call(1, "Bash", "c").result(2, "c").reply(3, blocks=[{"type": "thinking", "thinking": ""}])
+    assert outcome(main, tmp_path, "main") == ("done", "final_answer")
+
+
+def test_a_call_is_no_final_answer_whatever_stop_reason_a_gateway_gives_it(main, tmp_path):
+    main.reply(1, "Let me look.", id="m").reply(2, id="m", blocks=[{"type": "tool_use", "id": "c", "name": "Bash"}])
+    assert outcome(main, tmp_path, "main") == (None, None)
+
+
 def test_a_command_typed_after_the_last_answer_is_no_turn(main, tmp_path):
     main.reply(1).prompt(900, "<command-name>/exit</command-name>").prompt(900, "<local-command-stdout>Bye")
     assert outcome(main, tmp_path, "main") == ("done", "final_answer")

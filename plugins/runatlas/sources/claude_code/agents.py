@@ -151,7 +151,7 @@ class AgentRecords:
             run_id=thread.run_id,
             phase=workflow.phase_number(step.phase or one_line(sidecar.workflow_phase)) if workflow else None,
             prompt=bounded(prompt),
-            result=bounded(step.result or answered or (verdict.text if verdict else None)),
+            result=bounded(step.result or thread.handed_back or answered or (verdict.text if verdict else None)),
             aliases=tuple(thread.aliases),
             spawned_in=call.response_key if call else None,
         )
@@ -166,7 +166,7 @@ class AgentRecords:
     def _messages(self, sender: Thread) -> Iterator[Edge]:
         """The sender's call is the event; the recipient's record of it is its mirror."""
         for call in sender.calls.values():
-            if call.tool != "SendMessage" or call.failed or (call.result and call.result.success is False):
+            if call.tool != "SendMessage" or not call.delivered:
                 continue
             to = str(call.arguments.to or call.arguments.recipient)
             teammates = [thread.id for thread in self._working if thread.id == MAIN or thread.aliases]

@@ -11,7 +11,8 @@ from runatlas.sources.values import bounded, one_line
 SPAWNING_TOOLS = frozenset({"Agent", "Task"})
 ASKING_TOOLS = frozenset({"AskUserQuestion", "ExitPlanMode"})
 READING_TOOLS = frozenset({"TaskOutput", "AgentOutputTool"})
-_ORCHESTRATING_TOOLS = SPAWNING_TOOLS | READING_TOOLS | {"Skill", "Workflow", "SendMessage", "TaskStop"}
+HAND_BACK = "SubagentHandback"
+_ORCHESTRATING_TOOLS = SPAWNING_TOOLS | READING_TOOLS | {"Skill", "Workflow", "SendMessage", "TaskStop", HAND_BACK}
 _TODO_TOOLS = frozenset({"TodoWrite", "TaskCreate", "TaskUpdate"})
 _READ_IN_FULL = _ORCHESTRATING_TOOLS | _TODO_TOOLS
 
@@ -20,6 +21,7 @@ _NO_INPUT = ToolInput()
 # Results in agent files have no `toolUseResult`. A report's own lines are indented, so it cannot forge these.
 _AGENT_ID = re.compile(r"^agentId: ([\w@.-]+)", re.MULTILINE)
 _RUN_ID = re.compile(r"^Run ID: (wf_[\w-]+)", re.MULTILINE)
+_DECLINED = re.compile(r'\{\s*"success":\s*false')
 _LAUNCHED = ("Async agent launched", "Spawned successfully")
 
 
@@ -50,9 +52,15 @@ class Call(Struct, gc=False):
     @property
     def only_launches(self) -> bool:
         """Its result marks the start of background work, not the end."""
-        if self.status:
-            return self.status.endswith(("_launched", "_spawned"))
-        return self.arguments.run_in_background is True or (self.answer or "").startswith(_LAUNCHED)
+        if self.result and self.result.status:
+            return self.result.status.endswith(("_launched", "_spawned")) or bool(self.result.background)
+        return self.arguments.run_in_background in (True, "true") or (self.answer or "").startswith(_LAUNCHED)
+
+    @property
+    def delivered(self) -> bool:
+        """A message that reached nobody is no error, and in an agent file only the result's text says so."""
+        declined = (self.result and self.result.success is False) or _DECLINED.match(self.answer or "")
+        return not self.failed and not declined
 
     def finish(self, block: Block, detail: Raw, t_ms: int | None) -> None:
         self.answered, self.end_ms, self.failed = True, t_ms, bool(block.is_error)

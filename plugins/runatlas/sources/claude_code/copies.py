@@ -32,6 +32,7 @@ def merge_threads(first: Thread, later: Thread) -> None:
         first.aliases += [later.id, *later.aliases]
     if (later.end_ms or 0) > (first.end_ms or 0):
         first.ending, first.ends_in_text, first.answer = later.ending, later.ends_in_text, later.answer
+        first.handed_back = later.handed_back
     known = {response.request_key or response.key: response for response in first.responses.all}
     for response in later.responses.all:
         if original := known.get(response.request_key or response.key):

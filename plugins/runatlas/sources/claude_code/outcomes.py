@@ -19,6 +19,7 @@ _STATUSES: dict[str | None, Outcome] = {
     "stopped": "stopped",
 }
 _ENDINGS: dict[Ending, Outcome] = {"final_answer": "done", "api_error": "failed", "interrupt": "stopped"}
+_IDLE_REASONS: dict[str | None, Outcome] = {"failed": "failed", "interrupted": "stopped"}
 _REFUSED = "The user doesn't want to"
 
 
@@ -39,9 +40,9 @@ def gather_reports(
         if notification.task_id in ids and (outcome := _STATUSES.get(notification.status)):
             report = Report(outcome, notification.t_ms, notification.carrier, notification.result)
             reports[ids[notification.task_id]].append(report)
-    for name, t_ms in dict.fromkeys(transcripts.idle_teammates):
-        if name in ids:
-            reports[ids[name]].append(Report(None, t_ms, "message"))
+    for idling in dict.fromkeys(transcripts.idlings):
+        if idling.name in ids:
+            reports[ids[idling.name]].append(Report(_IDLE_REASONS.get(idling.reason), idling.t_ms, "message"))
     spawned_by = {spawn.call.id: child for child, spawn in spawns.items() if spawn.call and spawn.source != "directory"}
     for thread in threads.values():
         for call in thread.calls.values():
@@ -80,24 +81,35 @@ def decide_outcome(thread: Thread, reports: list[Report], step: Step | None) -> 
     # A report from before the agent was last woken says nothing about how it ended.
     woken_ms = max((turn.start_ms for turn in thread.turns[1:]), default=0)
     heard = [report for report in reports if report.outcome and (report.t_ms is None or report.t_ms >= woken_ms)]
-    latest = (heard[0] if thread.turns else heard[-1]) if heard else None
-    own = Report(_ENDINGS[thread.ending], thread.end_ms, thread.ending) if thread.ending else None
+    # Of those that follow its last record, the first tells how it ended, and the others repeat it.
+    since_end = (report for report in heard if thread.turns and (report.t_ms or 0) >= (thread.end_ms or 0))
+    latest = next(since_end, heard[-1] if heard else None)
+    own = _own_report(thread, reports)
     if step and step.outcome and step.source:
         return Report(step.outcome, thread.end_ms or step.end_ms, step.source)
     if own and own.outcome != "done":
         return latest if latest and latest.outcome == own.outcome else own
     if step:
         return None  # In a run, only a result is a success: an answer that never reached the journal is lost.
-    if latest and not (own and latest.outcome == "stopped" and _returned_first(own, reports)):
+    if latest and not (own and latest.outcome == "stopped" and _went_idle(thread, reports)):
         return latest
-    if own and thread.sidecar.finished:
+    if own and thread.sidecar.finished and not thread.sidecar.stopped_by_user:
         return own._replace(source="sidecar")
-    # Before 2.1, a final answer has no stop reason.
-    if own is None and thread.id == MAIN and thread.ends_in_text:
-        return Report("done", thread.end_ms, "final_answer")
+    if own is None and thread.sidecar.stopped_by_user:
+        return Report("stopped", thread.end_ms, "sidecar")
     return own
 
 
-def _returned_first(own: Report, reports: list[Report]) -> bool:
-    """An idle teammate that is then shut down had finished its work."""
-    return any(report.outcome is None and (report.t_ms or 0) >= (own.t_ms or 0) for report in reports)
+def _own_report(thread: Thread, reports: list[Report]) -> Report | None:
+    """How its own file ends. A final answer often has no stop reason, and then needs a sign that no more came."""
+    if thread.ending:
+        return Report(_ENDINGS[thread.ending], thread.end_ms, thread.ending)
+    finished = thread.sidecar.finished and not thread.sidecar.stopped_by_user
+    if thread.ends_in_text and (thread.id == MAIN or finished or _went_idle(thread, reports)):
+        return Report("done", thread.end_ms, "final_answer")
+    return None
+
+
+def _went_idle(thread: Thread, reports: list[Report]) -> bool:
+    """An idle teammate has finished its work, even if it is then shut down."""
+    return any(report.outcome is None and (report.t_ms or 0) >= (thread.end_ms or 0) for report in reports)

@@ -125,6 +125,7 @@ class Line(_Camel):
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None
+    tool_ends_turn: bool | None = None
     request_id: str | None = None
     message: Message | None = None
     tool_use_result: Raw = _NOTHING
@@ -140,6 +141,10 @@ class Line(_Camel):
     pr_url: str | None = None
     model_usage: dict[str, Any] | None = None
     costUSD: float | None = None
+
+    @property
+    def origin_kind(self) -> str | None:
+        return self.origin.kind if isinstance(self.origin, Detail) else self.origin
 
 
 class Head(_Camel):
@@ -162,6 +167,7 @@ class ToolResult(_Camel):
     run_id: str | None = None
     resolved_model: str | None = None
     success: bool | None = None
+    background: bool | None = None
     task: TaskState | None = None
 
 
@@ -174,6 +180,7 @@ class Sidecar(_Camel):
     parent_agent_id: str | None = None
     workflow_phase: str | None = None
     finished: bool | None = None
+    stopped_by_user: bool | None = None
 
 
 class JournalRow(_Camel):

@@ -5,8 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 from runatlas.model import MAIN, Trigger
-from runatlas.sources.claude_code.calls import Call, start_call
-from runatlas.sources.claude_code.notifications import TAG, TEAMMATE_TAG
+from runatlas.sources.claude_code.calls import HAND_BACK, Call, start_call
+from runatlas.sources.claude_code.notifications import trigger_of
 from runatlas.sources.claude_code.records import Block, Line, Message, Sidecar
 from runatlas.sources.claude_code.responses import Response, Responses
 from runatlas.sources.values import bounded
@@ -49,8 +49,12 @@ class Thread:
         self.answer: str | None = None
         self.ending: Ending | None = None
         self.ends_in_text = False
+        self.handed_back: str | None = None
+        """The report of its last turn, if a tool delivered it. Its parent's notification then only points to it."""
         self.has_own_response = False
         self.first_seen_ms: int | None = None
+        self._called = False
+        """Whether its latest response called a tool."""
         self._pending: OpenTurn | None = None
         self._prompt_uuids: set[str | None] = set()
 
@@ -69,6 +73,10 @@ class Thread:
             if call and not call.answered:
                 call.finish(block, line.tool_use_result, t_ms)
                 self._extend_turn(t_ms)
+                if call.tool == HAND_BACK and call.delivered:
+                    self.handed_back = bounded(call.arguments.message)
+                if line.tool_ends_turn and call.delivered:
+                    self.ending = "final_answer"
 
     def read_text(self, line: Line, text: str, t_ms: int | None) -> None:
         self.responses.note_user_record(is_prompt=True)
@@ -82,12 +90,12 @@ class Thread:
             self.ending = "interrupt"
         elif text.startswith(_TERMINAL_TAGS):
             if t_ms is not None and text.startswith("<command-"):
-                self._pending = OpenTurn(line.uuid, self._trigger(text), t_ms, t_ms, bounded(text, _TURN_PROMPT_CHARS))
+                self._pending = OpenTurn(line.uuid, self._trigger(), t_ms, t_ms, bounded(text, _TURN_PROMPT_CHARS))
         elif line.is_compact_summary or (line.is_meta and not line.origin):
-            if t_ms is not None and self.ending and not self._pending:
-                self._pending = OpenTurn(line.uuid, "message", t_ms, t_ms, None)
+            if t_ms is not None and (self.ending or self.ends_in_text) and not self._pending:
+                self._pending = OpenTurn(line.uuid, trigger_of(text) or "message", t_ms, t_ms, None)
         else:
-            trigger = self._trigger(text)
+            trigger = self._trigger(trigger_of(text, line.origin_kind))
             if self.prompt is None and trigger != "result":
                 self.prompt = text[:_QUOTABLE_CHARS] if self.run_id else bounded(text)
             if t_ms is not None:
@@ -110,7 +118,8 @@ class Thread:
             self._wake(t_ms)
         self._extend_turn(t_ms)
         self._read_blocks(message, response, t_ms)
-        if message.stop_reason in ("end_turn", "stop_sequence") and self.ends_in_text:
+        # An agent with nothing to add ends its turn without any text.
+        if message.stop_reason in ("end_turn", "stop_sequence") and (self.ends_in_text or not self._called):
             self.ending = "final_answer"
         elif message.stop_reason:
             self.ends_in_text = False
@@ -126,32 +135,30 @@ class Thread:
         blocks = [Block("text", message.content)] if isinstance(message.content, str) else message.content or ()
         for block in blocks:
             if block.type == "tool_use" and block.id:
-                self.ends_in_text = False
+                self.ending, self.ends_in_text, self._called = None, False, True
                 if block.id not in self.calls:
                     self.calls[block.id] = start_call(block, response.key, t_ms)
             elif block.type == "text" and block.text:
                 self.ends_in_text, self.answer = True, block.text
                 response.chars = max(response.chars, len(block.text))
 
-    def _trigger(self, text: str) -> Trigger:
-        if text.startswith(TAG):
-            return "result"
-        if self.id != MAIN:
-            return "message" if self.turns else "spawn"
-        return "message" if text.startswith(TEAMMATE_TAG) else "person"
+    def _trigger(self, delivery: Trigger | None = None) -> Trigger:
+        if self.id == MAIN or delivery == "result":
+            return delivery or "person"
+        return "message" if self.turns else "spawn"
 
     def _wake(self, t_ms: int | None) -> None:
         """A reply with no turn open was caused by a command, a hook, or something that is not on record."""
         if self._pending:
             self._open_turn(self._pending)
         elif t_ms is not None and (self.ending or not self.turns):
-            self._open_turn(OpenTurn(None, "message" if self.turns else self._trigger(""), t_ms, t_ms, None))
-        self.ending, self.ends_in_text = None, False
+            self._open_turn(OpenTurn(None, "message" if self.turns else self._trigger(), t_ms, t_ms, None))
+        self.ending, self.ends_in_text, self._called = None, False, False
         self._extend_turn(t_ms)
 
     def _open_turn(self, turn: OpenTurn) -> None:
         self.turns.append(turn)
-        self._pending = self.ending = None
+        self._pending = self.ending = self.handed_back = None
         self.ends_in_text = False
 
     def _extend_turn(self, t_ms: int | None) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from runatlas.model import MAIN, response_key
 from runatlas.sources.claude_code import notifications
 from runatlas.sources.claude_code.layout import agent_id_of, run_id_of
-from runatlas.sources.claude_code.records import LINES, Detail, Line, text_of
+from runatlas.sources.claude_code.records import LINES, Line, text_of
 from runatlas.sources.claude_code.responses import Response, counts_of, model_name
 from runatlas.sources.claude_code.thread import Thread
 from runatlas.sources.files import SourceFile
@@ -28,7 +28,7 @@ class Transcripts:
         self.log = NoticeLog()
         self.threads: list[Thread] = []
         self.notifications: list[notifications.Notification] = []
-        self.idle_teammates: list[tuple[str, int | None]] = []
+        self.idlings: list[notifications.Idling] = []
         self.progress_calls: dict[str, str] = {}
         """Agent id to the id of the call whose progress names it."""
         self.progress_mentions: dict[str, str] = {}
@@ -49,7 +49,7 @@ class Transcripts:
         self.log.absorb(later.log)
         self.threads += later.threads
         self.notifications += later.notifications
-        self.idle_teammates += later.idle_teammates
+        self.idlings += later.idlings
         self.pull_requests += later.pull_requests
         self.branches += later.branches
         if later.progress_calls or later.progress_mentions:
@@ -138,7 +138,7 @@ class Transcripts:
             return
         if line.type == "attachment":
             if line.attachment and line.attachment.type == "queued_command":
-                self._read_notifications(text_of(line.attachment.prompt), "task_notification", line)
+                self._read_delivery(text_of(line.attachment.prompt), "task_notification", line)
             return
         t_ms = epoch_ms(line.timestamp)
         if line.type == "system":
@@ -165,13 +165,7 @@ class Transcripts:
             content = "\n".join([text for text in texts if not _EDITOR_CONTEXT.match(text)] or texts)
         if content is None:
             return
-        text = content.lstrip()
-        if isinstance(line.origin, Detail) and line.origin.kind == "task-notification":
-            text = text[max(text.find(notifications.TAG), 0) :]
-        self._read_notifications(text, "task_notification", line)
-        if text.startswith(notifications.TEAMMATE_TAG):
-            self.idle_teammates += [(name, t_ms) for name in notifications.idle_teammates(text)]
-        thread.read_text(line, text, t_ms)
+        thread.read_text(line, self._read_delivery(content, "task_notification", line), t_ms)
 
     def _read_progress(self, line: Line, thread: Thread) -> None:
         if line.data and line.data.agent_id and line.parentToolUseID and line.data.type == "agent_progress":
@@ -179,14 +173,19 @@ class Transcripts:
         if line.agent_id and line.agent_id != thread.id:
             self.progress_mentions.setdefault(line.agent_id, thread.id)
 
-    def _read_notifications(self, text: str, carrier: notifications.Carrier, line: Line) -> None:
+    def _read_delivery(self, text: str, carrier: notifications.Carrier, line: Line) -> str:
+        """Notes what the text reports of other agents, and returns it without its banner."""
+        text = notifications.without_banner(text.lstrip(), line.origin_kind)
         if text.startswith(notifications.TAG):
             self.notifications += notifications.parse_notifications(text, carrier, epoch_ms(line.timestamp))
+        elif text.startswith(notifications.TEAMMATE_TAG) and carrier != "queue_operation":
+            self.idlings += notifications.parse_idlings(text, epoch_ms(line.timestamp))
+        return text
 
     def _read_unchained(self, line: Line, main: Thread) -> None:
         if line.type == "queue-operation":
             if line.operation in ("enqueue", None):
-                self._read_notifications(text_of(line.content).lstrip(), "queue_operation", line)
+                self._read_delivery(text_of(line.content), "queue_operation", line)
         elif line.type == "ai-title":
             self.ai_title = line.ai_title or self.ai_title
         elif line.type == "custom-title":
