@@ -1,3 +1,5 @@
+import pytest
+
 from tests.running import trace_of
 from tests.transcripts import FIRST, OPUS, SECOND, SONNET, Session, family, tokens
 
@@ -99,3 +101,32 @@ def test_a_compaction_call_is_counted_under_the_model_that_it_was_sent_to(tmp_pa
         "attachment", 2, attachment={"came": {"usage": tokens(9)}}
     )
     assert [(u.agent_id, u.model, u.output) for u in trace_of(session, tmp_path).usage] == [("model-calls", OPUS, 9)]
+
+
+def test_a_side_question_does_not_pay_for_history_replayed_under_new_ids(tmp_path):
+    session = Session()
+    session.main.prompt(0).reply(1, id="m")
+    session.agent("aside_question-1").prompt(0).reply(1, id="m", requestId="new").prompt(5).reply(6, usage=tokens(7))
+    assert spent(trace_of(session, tmp_path)) == [("main", 100), ("aside_question-1", 7)]
+
+
+@pytest.mark.parametrize(("output", "declined"), [(40, [(OPUS, (10, 40, 0, 900, 0))]), (0, [])])
+def test_a_model_that_declined_midway_and_the_one_that_took_over_each_pay_their_own(tmp_path, output, declined):
+    session = Session()
+    attempts = [
+        tokens(output, write=900, type="message", model=OPUS),
+        tokens(70, type="fallback_message", model=SONNET),
+    ]
+    session.main.prompt(0).reply(1, id="m", model=OPUS, stop=None, usage=tokens(1, write=900))
+    session.main.reply(2, id="m", usage=tokens(70, iterations=attempts))
+    assert [(u.model, u.counts) for u in trace_of(session, tmp_path).usage] == [(SONNET, (10, 70, 0, 0, 0)), *declined]
+
+
+def test_a_transcript_that_was_set_aside_adds_only_what_the_current_one_lacks(tmp_path):
+    session = Session(title="New")
+    session.main.prompt(0).reply(1)
+    earlier = session.transcript(f"{FIRST}.orphaned-1789376400000-ab12.jsonl").copy(session.main)
+    earlier.prompt(2).reply(3, usage=tokens(7)).add("ai-title", aiTitle="Old")
+    session.main.prompt(4).reply(5, usage=tokens(9))
+    trace = trace_of(session, tmp_path)
+    assert (trace.title, sorted(spent(trace))) == ("New", [("main", 7), ("main", 9), ("main", 100)])

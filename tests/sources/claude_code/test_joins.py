@@ -169,3 +169,26 @@ def test_a_quotation_makes_a_feed_but_a_phrase_that_was_in_the_air_does_not(tmp_
     assert feeds == [("b1", "b2")]
     session.step("b0", 1, 3, prompt="We suspect that the ledger rounds every refund down to whole cents twice.")
     assert [edge for edge in trace_of(session, tmp_path).edges if edge.kind == "feed"] == []
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"status": "teammate_spawned", "name": "ann-2", "team_name": "session-1"},
+        {"text": "Spawned successfully.\nagent_id: ann-2@session-1\nname: ann-2"},
+    ],
+)
+def test_a_teammate_goes_by_the_name_and_team_that_it_was_given(session, tmp_path, result):
+    session.main.call(1, "Agent", "c", name="ann", team_name="crew").result(1, "c", status="teammate_spawned")
+    session.main.call(2, "Agent", "d", name="ann", team_name="crew").result(2, "d", **result)
+    session.agent("a1", name="ann", teamName="crew").prompt(2).reply(3)
+    session.agent("a2", name="ann-2", teamName="session-1").prompt(3).reply(4)
+    trace = trace_of(session, tmp_path)
+    assert spawns(trace) == {"a1": ("main", "teammate_name"), "a2": ("main", "teammate_name")}
+    assert [agent.name for agent in trace.agents] == [None, "ann", "ann-2"]
+
+
+def test_a_teammate_without_a_sidecar_has_its_name_in_its_id(session, tmp_path):
+    session.main.call(1, "Agent", "c", name="api-ann").result(1, "c", status="teammate_spawned")
+    session.agent("aapi-ann-0123456789abcdef").prompt(2).reply(3)
+    assert spawns(trace_of(session, tmp_path)) == {"aapi-ann-0123456789abcdef": ("main", "teammate_name")}

@@ -1,6 +1,5 @@
 """Writes a session's threads out as the records of the model."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Literal
@@ -8,6 +7,7 @@ from typing import Literal
 from runatlas.model import MAIN, Agent, Compaction, Edge, Reference, Span, Todo, Turn, Usage, public_agent_id
 from runatlas.sources.claude_code.calls import ASKING_TOOLS, READING_TOOLS, SPAWNING_TOOLS, Call
 from runatlas.sources.claude_code.cast import Cast
+from runatlas.sources.claude_code.labels import step_label, unless_quoted, without_preamble
 from runatlas.sources.claude_code.outcomes import decide_outcome, gather_reports
 from runatlas.sources.claude_code.records import ToolInput
 from runatlas.sources.claude_code.thread import Thread
@@ -17,9 +17,6 @@ from runatlas.sources.claude_code.workflows import Step, Workflow
 from runatlas.sources.feeds import Exchange, find_feeds
 from runatlas.sources.references import writes_project_graph
 from runatlas.sources.values import bounded, count, one_line
-
-_HARNESS_PREAMBLE = re.compile(r"\A\[Workflow harness[^\n]*\n")
-_SHORTEST_QUOTED_LABEL = 24
 
 
 class AgentRecords:
@@ -95,7 +92,7 @@ class AgentRecords:
     def usage(self) -> Iterator[Usage]:
         for thread in (*self._working, *self._system):
             for response in thread.responses.all:
-                if any(response.counts) or response.advice:
+                if any(response.counts) or response.other_models:
                     yield from response.usage(thread.id, self._origin_ms)
 
     def compactions(self) -> Iterator[Compaction]:
@@ -128,8 +125,13 @@ class AgentRecords:
         reports = self._reports.get(thread.id, [])
         verdict = decide_outcome(thread, reports, recorded)
         step, given = recorded or Step(), call.arguments if call else ToolInput()
-        prompt = _without_preamble(given.prompt or thread.prompt or step.prompt)
+        prompt = without_preamble(given.prompt or thread.prompt or step.prompt)
         label = one_line(given.description or step.label or sidecar.description)
+        if thread.run_id:
+            label = step_label(label, prompt)
+        elif thread.forked and not call:
+            # A fork that the user started is described by their own words.
+            label = unless_quoted(label, prompt)
         workflow = self._workflows.get(thread.run_id or "")
         answered = thread.answer if thread.ends_in_text or thread.ending == "api_error" else None
         return Agent(
@@ -145,8 +147,8 @@ class AgentRecords:
             model=_model_of(thread)
             or step.model
             or (one_line(call.result.resolved_model) if call and call.result else None),
-            label=None if thread.run_id and _is_cut_from(prompt, label) else label,
-            name=one_line(given.name or sidecar.name),
+            label=label,
+            name=(call and call.given_name) or one_line(sidecar.name),
             agent_type=one_line(given.subagent_type or sidecar.agent_type),
             run_id=thread.run_id,
             phase=workflow.phase_number(step.phase or one_line(sidecar.workflow_phase)) if workflow else None,
@@ -179,7 +181,7 @@ class AgentRecords:
         for thread in self._working:
             if thread.run_id == run_id and (start_ms := self._starts[thread.id]):
                 step = self._step(thread) or Step()
-                prompt = _without_preamble(thread.prompt or step.prompt) or ""
+                prompt = without_preamble(thread.prompt or step.prompt) or ""
                 yield Exchange(thread.id, start_ms, thread.end_ms or step.end_ms or start_ms, prompt, step.result or "")
 
 
@@ -190,15 +192,3 @@ def _plain_kind(call: Call) -> Literal["tool", "ask"]:
 def _model_of(thread: Thread) -> str | None:
     models = Counter(response.model for response in thread.responses.all if not response.inherited)
     return max(models, key=models.__getitem__, default=None)
-
-
-def _without_preamble(prompt: str | None) -> str | None:
-    return prompt and _HARNESS_PREAMBLE.sub("", prompt)
-
-
-def _is_cut_from(prompt: str | None, label: str | None) -> bool:
-    """A script that gives an agent no label gets the start of its prompt, which is no name."""
-    if not prompt or not label:
-        return False
-    text, start = " ".join(prompt[:2000].split()), label.rstrip("….")
-    return text.startswith(start) and (len(start) >= _SHORTEST_QUOTED_LABEL or text.rstrip(".") == start)

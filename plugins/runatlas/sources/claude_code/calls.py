@@ -21,6 +21,7 @@ _NO_INPUT = ToolInput()
 # Results in agent files have no `toolUseResult`. A report's own lines are indented, so it cannot forge these.
 _AGENT_ID = re.compile(r"^agentId: ([\w@.-]+)", re.MULTILINE)
 _RUN_ID = re.compile(r"^Run ID: (wf_[\w-]+)", re.MULTILINE)
+_TEAMMATE = re.compile(r"Spawned successfully[^\n]*\nagent_id: ([^@\n]+)@([^\n]+)")
 _DECLINED = re.compile(r'\{\s*"success":\s*false')
 _LAUNCHED = ("Async agent launched", "Spawned successfully")
 
@@ -50,6 +51,15 @@ class Call(Struct, gc=False):
         return self.result.status if self.result else None
 
     @property
+    def given_name(self) -> str | None:
+        """The harness numbers a name that is taken, and may choose the team itself, so the result comes first."""
+        return one_line((self.result and self.result.name) or self.arguments.name)
+
+    @property
+    def team(self) -> str | None:
+        return one_line((self.result and self.result.team_name) or self.arguments.team_name)
+
+    @property
     def only_launches(self) -> bool:
         """Its result marks the start of background work, not the end."""
         if self.result and self.result.status:
@@ -73,6 +83,8 @@ class Call(Struct, gc=False):
         self.result = result = TOOL_RESULTS.fragment(detail) or ToolResult()
         if self.tool in SPAWNING_TOOLS and not result.agent_id and not result.status and not self.failed:
             result.agent_id = next(reversed(_AGENT_ID.findall(text)), None)
+            if teammate := _TEAMMATE.match(text):
+                result.status, result.name, result.team_name = "teammate_spawned", teammate[1], teammate[2]
         if self.tool == "Workflow" and not result.run_id:
             result.run_id = next(iter(_RUN_ID.findall(text)), None)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from runatlas.model import MAIN, AgentKind
-from runatlas.sources.claude_code.copies import drop_copies, merge_threads
+from runatlas.sources.claude_code.copies import drop_copies, drop_replays, merge_threads
 from runatlas.sources.claude_code.joins import Evidence, Spawn, join_children
 from runatlas.sources.claude_code.notifications import TEAMMATE_TAG
 from runatlas.sources.claude_code.records import Sidecar
@@ -32,7 +32,7 @@ class Cast(NamedTuple):
         """Every id and name by which a message or notification can mean an agent. A name that two share means none."""
         named: dict[str, set[str]] = {"team-lead": {MAIN}}
         for agent_id, spawn in self.spawns.items():
-            if spawn.call and isinstance(name := spawn.call.arguments.name, str) and spawn.source != "directory":
+            if spawn.call and (name := spawn.call.given_name) and spawn.source != "directory":
                 named.setdefault(name, set()).add(agent_id)
         known = {alias: thread.id for thread in self.threads.values() for alias in (thread.id, *thread.aliases)}
         return {name: next(iter(owners)) for name, owners in named.items() if len(owners) == 1} | known
@@ -52,6 +52,9 @@ def assemble_cast(
             threads.setdefault(agent_id, Thread(agent_id)).run_id = run_id
     _merge_teammate_files(threads)
     drop_copies(sorted(threads.values(), key=lambda t: (t.id != MAIN, _looks_like_system(t), *_age(t))))
+    for thread in threads.values():
+        if _SYSTEM_ID.match(thread.id):
+            drop_replays(thread, threads[MAIN])
 
     evidence = Evidence(transcripts, threads)
     aliases = {alias for thread in threads.values() for alias in thread.aliases}
@@ -118,7 +121,7 @@ def _settle_teammates(threads: dict[str, Thread], spawns: dict[str, Spawn], evid
         for parent_id, call in origins:
             if call is None or call.status != "teammate_spawned":
                 continue
-            team_id = f"{name}@{one_line(call.arguments.team_name) or 'team'}"
+            team_id = f"{name}@{call.team or 'team'}"
             if call.id in by_call:
                 by_call[call.id].aliases.append(team_id)
             elif not unjoined and team_id not in threads and parent_id in threads:

@@ -26,6 +26,14 @@ def drop_copies(threads: Iterable[Thread]) -> None:
         turn_uuids.update(turn.uuid for turn in thread.turns if turn.uuid)
 
 
+def drop_replays(side_call: Thread, main: Thread) -> None:
+    """A side question may replay history under new request and record ids. Its last response is its own answer."""
+    own, served = side_call.responses, main.responses.by_message_id()
+    replayed = {response.key for message_id, response in own.by_message_id().items() if message_id in served}
+    own.all = [response for response in own.all[:-1] if response.key not in replayed] + own.all[-1:]
+    side_call.calls = {key: call for key, call in side_call.calls.items() if call.response_key not in replayed}
+
+
 def merge_threads(first: Thread, later: Thread) -> None:
     """Adds another file of the same agent to `first`."""
     if later.id != first.id:

@@ -1,5 +1,6 @@
 """Finds each agent's parent. No evidence, no edge."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -11,6 +12,8 @@ from runatlas.sources.claude_code.records import Sidecar
 from runatlas.sources.claude_code.thread import Thread
 from runatlas.sources.claude_code.transcript import Transcripts
 from runatlas.sources.values import one_line
+
+_NAME_IN_ID = re.compile(r"a(.+)-[0-9a-f]{16}")
 
 
 class Origin(NamedTuple):
@@ -52,7 +55,7 @@ class Evidence:
         if call.result and call.result.agent_id:
             self.named_by_result.setdefault(call.result.agent_id, origin)
         elif is_teammate_call(call):
-            self.teammates[one_line(call.arguments.name)].append(origin)
+            self.teammates[call.given_name].append(origin)
         elif call.arguments.prompt:
             self.prompts[call.arguments.prompt].append(origin)
 
@@ -64,7 +67,7 @@ class Evidence:
 
 
 def is_teammate_call(call: Call) -> bool:
-    if call.failed or not isinstance(call.arguments.name, str):
+    if call.failed or not call.given_name:
         return False
     return call.status == "teammate_spawned" or (call.status is None and bool(call.arguments.team_name))
 
@@ -95,11 +98,12 @@ def by_task_notification(child: Thread, evidence: Evidence) -> Origin | None:
 
 
 def by_teammate_name(child: Thread, evidence: Evidence) -> Origin | None:
-    team = child.sidecar.team_name
+    team, in_id = one_line(child.sidecar.team_name), _NAME_IN_ID.fullmatch(child.id)
+    name = child.sidecar.name or (in_id[1] if in_id else child.sidecar.agent_type)
     matches = [
         origin
-        for origin in evidence.teammates.get(one_line(child.sidecar.name or child.sidecar.agent_type) or "", ())
-        if origin.call and (team is None or origin.call.arguments.team_name in (team, None))
+        for origin in evidence.teammates.get(one_line(name) or "", ())
+        if origin.call and (team is None or origin.call.team in (team, None))
     ]
     return matches[0] if len(matches) == 1 else None
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
 from runatlas.sources.jsonl import Reader
 
@@ -168,6 +168,8 @@ class ToolResult(_Camel):
     resolved_model: str | None = None
     success: bool | None = None
     background: bool | None = None
+    name: str | None = None
+    team_name: str | None = field(default=None, name="team_name")
     task: TaskState | None = None
 
 

@@ -1,6 +1,6 @@
 """Counts each response once. One is logged as a line for each block, and any of them may hold an early count."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from msgspec import Struct
@@ -28,12 +28,13 @@ class Response(Struct, gc=False):
     chars: int = 0
     web_searches: int = 0
     reported_usd: float | None = None
-    advice: tuple[tuple[str, Counts], ...] = ()
+    other_models: tuple[tuple[str, Counts], ...] = ()
+    """What advisors, and models that declined the request, spent on it."""
 
     def absorb(self, copy: "Response") -> None:
         self.counts = larger_counts(self.counts, copy.counts)
         self.stopped |= copy.stopped
-        self.advice = max(self.advice, copy.advice, key=len)
+        self.other_models = max(self.other_models, copy.other_models, key=len)
 
     def usage(self, agent_id: str, origin_ms: int) -> Iterator[Usage]:
         t_ms = None if self.t_ms is None else self.t_ms - origin_ms
@@ -47,7 +48,7 @@ class Response(Struct, gc=False):
             inherited=self.inherited,
             reported_usd=self.reported_usd,
         )
-        for index, (model, counts) in enumerate(self.advice):
+        for index, (model, counts) in enumerate(self.other_models):
             request_key = self.request_key and response_key(self.request_key, str(index))
             key = response_key(self.key, str(index))
             yield Usage(agent_id, key, model, request_key, t_ms, *counts, inherited=self.inherited)
@@ -66,6 +67,10 @@ class Responses:
         self._tokens: Tokens | None = None
         """Those of the last line, which the next one mostly repeats."""
         self._counts = _NO_COUNTS
+
+    def by_message_id(self) -> Mapping[str, Response]:
+        """The latest, where a gateway reuses an id."""
+        return self._latest
 
     def note_user_record(self, is_prompt: bool) -> None:
         self._streaming = None
@@ -119,9 +124,17 @@ def _note_extras(response: Response, tokens: Tokens) -> None:
         response.web_searches = max(response.web_searches, count(tokens.server_tool_use.web_search_requests))
     if tokens.iterations:
         # Other iterations are already inside the totals.
-        advice = tuple((model_name(i.model), counts_of(i)) for i in tokens.iterations if i.type == "advisor_message")
-        if len(advice) >= len(response.advice):
-            response.advice = advice
+        apart = [i for i in tokens.iterations if i.type == "advisor_message"]
+        if served := next((i for i in tokens.iterations if i.type == "fallback_message" and i.model), None):
+            # The totals are those of the model that took over. One that declined before any output is mostly free.
+            apart += [
+                i
+                for i in tokens.iterations
+                if i.type == "message" and i.model not in (None, served.model) and i.output_tokens
+            ]
+            response.model, response.counts = model_name(served.model), counts_of(tokens)
+        if len(apart) >= len(response.other_models):
+            response.other_models = tuple((model_name(i.model), counts_of(i)) for i in apart)
 
 
 def counts_of(tokens: Tokens) -> Counts:

@@ -7,6 +7,7 @@ from runatlas.model import MAIN, Reference, ReportedCost, Run, Trace, is_folder_
 from runatlas.sources.bookmarks import Bookmarks, read_on
 from runatlas.sources.claude_code.agents import AgentRecords
 from runatlas.sources.claude_code.cast import assemble_cast
+from runatlas.sources.claude_code.labels import unless_quoted
 from runatlas.sources.claude_code.layout import agent_id_of, role_of, run_id_of
 from runatlas.sources.claude_code.records import SIDECARS, Sidecar
 from runatlas.sources.claude_code.transcript import Transcripts
@@ -30,7 +31,7 @@ def read_session(session: SessionFiles, bookmarks: Bookmarks | None = None) -> T
         harness="claude-code",
         start_epoch_ms=records.start_epoch_ms,
         opened_epoch_ms=transcripts.opened_ms,
-        title=one_line(transcripts.custom_title or transcripts.ai_title),
+        title=one_line(unless_quoted(transcripts.custom_title, cast.threads[MAIN].prompt) or transcripts.ai_title),
         cwd=one_line(transcripts.cwd, 4096),
         repo=folder_name(transcripts.cwd),
         branch=branches[0] if branches else None,

@@ -16,6 +16,7 @@ Ending = Literal["final_answer", "api_error", "interrupt"]
 INTERRUPT = "[Request interrupted by user"
 # What the terminal logs beside prompts. It starts a turn only if the model goes on to answer it.
 _TERMINAL_TAGS = ("<command-", "<local-command-", "<bash-")
+_RUN_PREAMBLE = "[Workflow harness"
 _TURN_PROMPT_CHARS = 600
 _QUOTABLE_CHARS = 2**20
 
@@ -94,6 +95,9 @@ class Thread:
         elif line.is_compact_summary or (line.is_meta and not line.origin):
             if t_ms is not None and (self.ending or self.ends_in_text) and not self._pending:
                 self._pending = OpenTurn(line.uuid, trigger_of(text) or "message", t_ms, t_ms, None)
+        elif self.run_id and self.prompt and not self.has_own_response and text.startswith(_RUN_PREAMBLE):
+            # A run relays the user's request before it gives the task.
+            self.prompt = text[:_QUOTABLE_CHARS]
         else:
             trigger = self._trigger(trigger_of(text, line.origin_kind))
             if self.prompt is None and trigger != "result":

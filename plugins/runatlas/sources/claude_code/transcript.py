@@ -5,6 +5,7 @@ from typing import Any
 
 from runatlas.model import MAIN, response_key
 from runatlas.sources.claude_code import notifications
+from runatlas.sources.claude_code.labels import is_branch_title
 from runatlas.sources.claude_code.layout import agent_id_of, run_id_of
 from runatlas.sources.claude_code.records import LINES, Line, text_of
 from runatlas.sources.claude_code.responses import Response, counts_of, model_name
@@ -51,13 +52,14 @@ class Transcripts:
         self.notifications += later.notifications
         self.idlings += later.idlings
         self.pull_requests += later.pull_requests
-        self.branches += later.branches
+        self.branches = later.branches + self.branches
         if later.progress_calls or later.progress_mentions:
             self.progress_calls = later.progress_calls | self.progress_calls
             self.progress_mentions = later.progress_mentions | self.progress_mentions
-        self.cost_state = later.cost_state if later.cost_state[0] else self.cost_state
-        self.ai_title = later.ai_title or self.ai_title
-        self.custom_title = later.custom_title or self.custom_title
+        # A second main file is an earlier transcript that was set aside, or a shorter copy.
+        self.cost_state = self.cost_state if self.cost_state[0] else later.cost_state
+        self.ai_title = self.ai_title or later.ai_title
+        self.custom_title = self.custom_title or later.custom_title
         self.forked_from = later.forked_from or self.forked_from
         self.cwd = self.cwd or later.cwd
         self.agent_branch = self.agent_branch or later.agent_branch
@@ -189,7 +191,8 @@ class Transcripts:
         elif line.type == "ai-title":
             self.ai_title = line.ai_title or self.ai_title
         elif line.type == "custom-title":
-            self.custom_title = line.custom_title or self.custom_title
+            if line.custom_title and not is_branch_title(line.custom_title):
+                self.custom_title = line.custom_title
         elif self._origin(line):
             return
         elif line.type == "pr-link" and line.pr_url:
