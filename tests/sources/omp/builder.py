@@ -41,7 +41,7 @@ def incoming(t, sender, text):
 
 def write(folder, agent, *entries):
     path = folder / (f"{ROOT}/{agent}.jsonl" if agent else f"{ROOT}.jsonl")
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(json.dumps(one) + "\n" for one in entries))
 
 

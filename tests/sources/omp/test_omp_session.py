@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runatlas.sources.omp import claim_sessions, read_session
-from tests.sources.omp.builder import call, entry, files_in, header, incoming, prompt, read, reply, write
+from tests.sources.omp.builder import ROOT, call, entry, files_in, header, incoming, prompt, read, reply, write
 
 SPAWN = call(2, "task", details={"progress": [{"id": "Docs"}]})
 CHILD = [header(3), prompt(4), *call(5, "yield", details={"status": "success", "data": "Written."})]
@@ -114,3 +114,26 @@ def test_messages_and_advisors_match_the_corpus(shared):
             if agent.kind == "advisor"
         }
         assert notes == {advisor["host"]: advisor["notes"] for advisor in truth["advisors"]}
+
+
+@pytest.mark.parametrize("inline", [{}, {"messages": [reply(4)["message"]]}])
+def test_a_run_of_pi_subagents_is_one_agent_that_pays_once(tmp_path, inline):
+    row = {"agent": "scout", "exitCode": 0, "sessionFile": f"/elsewhere/{ROOT}/5f31/run-0/session.jsonl", **inline}
+    write(tmp_path, None, header(), prompt(1), *call(4, "subagent", details={"results": [row]}))
+    write(tmp_path, "5f31/run-0/session", header(4), prompt(4), reply(4.5))
+    trace = read(tmp_path)
+    assert [(a.id, a.agent_type, a.outcome) for a in trace.agents[1:]] == [("5f31-run-0", "scout", "done")]
+    assert (trace.harness, [usage.agent_id for usage in trace.usage]) == ("pi", ["main", "5f31-run-0"])
+    assert edges(trace, "spawn") == [("main", "5f31-run-0", 4000)]
+
+
+def test_a_stream_of_events_is_no_session(tmp_path):
+    events = [header(), {"type": "agent_start"}, {"type": "message_end", "message": reply(1)["message"]}]
+    (tmp_path / "5f31_scout.jsonl").write_text("".join(json.dumps(event) + "\n" for event in events))
+    assert claim_sessions(files_in(tmp_path)) == []
+
+
+def test_a_pull_request_is_a_reference(tmp_path):
+    url = "https://github.com/o/r/pull/7"
+    write(tmp_path, None, header(), prompt(1), *call(2, "bash", {"command": "gh pr create --fill"}, output=url))
+    assert [(reference.kind, reference.value) for reference in read(tmp_path).references] == [("pr", url)]

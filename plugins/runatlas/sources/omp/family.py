@@ -6,7 +6,7 @@ from runatlas.model import MAIN, Edge, Trigger
 from runatlas.sources.files import SessionFiles
 from runatlas.sources.jsonl import NoticeLog
 from runatlas.sources.omp.entries import ENTRIES
-from runatlas.sources.omp.layout import TOMBSTONE, stem_of, time_in_name
+from runatlas.sources.omp.layout import TOMBSTONE, place_of, run_agent_id, time_in_name
 from runatlas.sources.omp.peers import Child, agent_id
 from runatlas.sources.omp.transcript import Transcript
 from runatlas.sources.values import one_line
@@ -29,6 +29,7 @@ class Family:
     killed: set[str] = field(default_factory=set)
     children: dict[str, Child] = field(default_factory=dict)
     spawns: dict[str, Edge] = field(default_factory=dict)
+    has_omp_layout: bool = False
     _ids: dict[Place, str] = field(default_factory=lambda: {(): MAIN})
 
     def name(self, place: Place) -> str:
@@ -63,8 +64,9 @@ def read_family(files: SessionFiles, log: NoticeLog) -> Family:
     family = Family()
     forked_ms = None
     for file in files.files:
-        root, *place = stem_of(file.name or file.basename).split("/")
+        root, *place = place_of(file.name or file.basename)
         owner = family.name(tuple(place))
+        family.has_omp_layout |= bool(place) and not run_agent_id(file.name)
         if file.path.endswith(TOMBSTONE):
             family.killed.add(owner)
             continue

@@ -19,6 +19,7 @@ _TRANSCRIPT = (".jsonl", ".jsonl.gz")
 _SUFFIX = re.compile(r"\.jsonl(?:\.gz|\.tombstone)?\Z")
 _SESSION_NAME = re.compile(r"(\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d)-(\d{3})Z_([A-Za-z0-9_.-]+)")
 _CLAUDE_CODE_NAME = re.compile(r"(?:agent-.*|journal|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})\.jsonl")
+_RUN_FILE = re.compile(r"/([^/]+)/(run-\d+)/session(?=/|\Z)")
 _PATH_CHARS = 4096
 
 
@@ -66,7 +67,9 @@ def read_cwd(files: SessionFiles) -> str | None:
 
 def read_header(file: SourceFile) -> Entry | None:
     """OMP puts a title slot before the header."""
-    first = islice(ENTRIES.records(file, NoticeLog()), 3)
+    first = list(islice(ENTRIES.records(file, NoticeLog()), 3))
+    if any(entry.type == "agent_start" for entry in first):
+        return None  # The events of `--mode json` have the same header, and repeat each reply many times.
     return next((entry for entry in first if entry.type == "session" and entry.id and entry.timestamp), None)
 
 
@@ -76,6 +79,17 @@ def cwd_in(header: Entry | None) -> str | None:
 
 def stem_of(path: str) -> str:
     return _SUFFIX.sub("", path)
+
+
+def place_of(name: str) -> list[str]:
+    """The session's folder, and the agents down to a file's. The folders around a run of pi-subagents are none."""
+    return _RUN_FILE.sub(r"/\1-\2", stem_of(name)).split("/")
+
+
+def run_agent_id(path: str) -> str | None:
+    """The agent whose file a result of pi-subagents names."""
+    runs = _RUN_FILE.findall(stem_of(path[-_PATH_CHARS:]).replace("\\", "/"))
+    return one_line("-".join(runs[-1])) if runs else None
 
 
 def time_in_name(name: str) -> int | None:

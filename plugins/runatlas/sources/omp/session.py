@@ -43,7 +43,7 @@ def read_session(files: SessionFiles) -> Trace:
 
     return Trace(
         id=files.session_id,
-        harness="omp" if main.is_omp or family.folders or family.hosts else "pi",
+        harness="omp" if main.is_omp or family.has_omp_layout or family.hosts else "pi",
         start_epoch_ms=start,
         opened_epoch_ms=epoch_ms(main.header.timestamp) if main.header else None,
         title=_unless_quoted(main.title, main.prompts),

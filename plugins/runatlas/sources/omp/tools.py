@@ -1,10 +1,10 @@
 """The built-in tools, and what a call of one means."""
 
-import re
 from typing import Literal
 
 from runatlas.model import Record, Reference
 from runatlas.sources.omp.entries import Fields, rows, word
+from runatlas.sources.references import Kind, made, may_make
 from runatlas.sources.values import one_line
 
 SPAWN_TOOLS = frozenset({"task", "subagent"})
@@ -20,10 +20,6 @@ _OMP_TOOLS = frozenset(
 BUILT_IN_TOOLS: frozenset[str] = _PI_TOOLS | _OMP_TOOLS | SPAWN_TOOLS | YIELD_TOOLS | TODO_TOOLS | PEER_TOOLS
 
 _TELLING_ARGUMENTS = ("command", "pattern", "query", "url", "path", "i")
-_RUNS_PROJECT = re.compile(r"\brunatlas\s+project\b")
-_RECEIPT = re.compile(r"\brecorded ([0-7][0-9A-HJKMNP-TV-Z]{25})\b")
-_RUNS_COMMIT = re.compile(r"\bgit\b[^\n;|&]{0,200}\bcommit\b")
-_COMMIT = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] ", re.MULTILINE)
 
 
 class Call(Record, frozen=True):
@@ -81,13 +77,8 @@ def _blocks(call: Call) -> bool:
 
 def references(call: Call, output: str, agent_id: str) -> list[Reference]:
     """What a call made. The same words in the output of any other call are only being read."""
-    command = word(call.arguments.get("command"))
-    found: list[Reference] = []
-    if _RUNS_PROJECT.search(command) or _is_runatlas_tool(call):
-        found += [Reference("receipt", record_id, agent_id) for record_id in _RECEIPT.findall(output)]
-    if _RUNS_COMMIT.search(command):
-        found += [Reference("commit", commit, agent_id) for commit in _COMMIT.findall(output)]
-    return found
+    kinds: tuple[Kind, ...] = ("receipt",) if _is_runatlas_tool(call) else may_make("", call.arguments.get("command"))
+    return [Reference(kind, value, agent_id) for kind, value in made(kinds, output)]
 
 
 def _is_runatlas_tool(call: Call) -> bool:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from runatlas.model import MAIN, Compaction, Evidence, Outcome, Reference, Span, Trigger, Usage, response_key
 from runatlas.sources.omp import tools
 from runatlas.sources.omp.entries import Block, Entry, Fields, Message, fields, rows, text_of, word
+from runatlas.sources.omp.layout import run_agent_id
 from runatlas.sources.omp.peers import Peers, agent_id
 from runatlas.sources.omp.todos import TodoList
 from runatlas.sources.omp.tools import Call
@@ -254,13 +255,14 @@ class Transcript:
         self._calls.clear()
 
     def _read_inline_children(self, call: Call, details: Fields) -> None:
-        """pi's `subagent` extension writes no files: each child's messages are in the call's result."""
+        """pi's `subagent` extensions put each child's messages in the call's result, or name its file, or both."""
         for index, row in enumerate(rows(details.get("results"))):
-            if "messages" in row and "id" not in row and self.owner == MAIN:
-                child = response_key(call.response, call.id, str(index))
+            filed = run_agent_id(word(row.get("sessionFile")))
+            if filed or ("messages" in row and "id" not in row and self.owner == MAIN):
+                child = filed or response_key(call.response, call.id, str(index))
                 self.peers.add_child(child, call, row, self._now)
                 self.peers.accept_result(child, row, self._now)
-                if entries := _inline_entries(rows(row["messages"])):
+                if entries := _inline_entries(rows(row.get("messages"))):
                     self.inline.append(Transcript(child, "spawn").read(entries))
 
 
