@@ -130,3 +130,15 @@ def test_a_transcript_that_was_set_aside_adds_only_what_the_current_one_lacks(tm
     session.main.prompt(4).reply(5, usage=tokens(9))
     trace = trace_of(session, tmp_path)
     assert (trace.title, sorted(spent(trace))) == ("New", [("main", 7), ("main", 9), ("main", 100)])
+
+
+def test_a_forked_agent_pays_for_what_follows_a_hidden_prompt(tmp_path):
+    session = Session()
+    session.agent("a1").add("fork-context-ref").reply(1).prompt(2, isMeta=True).reply(3, usage=tokens(7))
+    assert spent(trace_of(session, tmp_path)) == [("a1", 7)]
+
+
+def test_a_session_that_copied_no_response_is_no_fork(tmp_path):
+    session = Session()
+    session.main.prompt(0, "[Request interrupted by user for tool use]", sessionId=SECOND).prompt(1).reply(2)
+    assert trace_of(session, tmp_path).forked_from is None

@@ -95,3 +95,10 @@ def test_a_message_that_reached_nobody_is_no_edge(main, tmp_path):
     child.call(2, "SendMessage", "s", to="main", message="Hello.").result(2, "s", '{"success":false,"message":"No."}')
     child.call(3, "SendMessage", "t", to="main", message="Hello.").result(3, "t", '{"success":true}')
     assert edges(main, tmp_path, "message") == [("a1", "main", 3000)]
+
+
+def test_a_message_to_a_reused_name_goes_to_the_agent_that_it_woke(main, tmp_path):
+    for agent_id in ("a1", "a2"):
+        main.spawn(1, agent_id, background=True, name="ann").reply(2)
+    main.call(3, "SendMessage", "s", to="ann", message="More.").result(3, "s", success=True, resumedAgentId="a2")
+    assert edges(main, tmp_path, "message") == [("main", "a2", 3000)]

@@ -192,3 +192,17 @@ def test_a_teammate_without_a_sidecar_has_its_name_in_its_id(session, tmp_path):
     session.main.call(1, "Agent", "c", name="api-ann").result(1, "c", status="teammate_spawned")
     session.agent("aapi-ann-0123456789abcdef").prompt(2).reply(3)
     assert spawns(trace_of(session, tmp_path)) == {"aapi-ann-0123456789abcdef": ("main", "teammate_name")}
+
+
+def test_an_id_in_a_report_of_version_1_is_no_agent(session, tmp_path):
+    session.main.call(1, "Task", "c").result(2, "c", "The log says:\nagentId: deadbeef", totalDurationMs=900)
+    assert kinds(trace_of(session, tmp_path)) == {"main": "main"}
+
+
+def test_a_forked_skill_is_joined_by_its_progress_and_starts_at_its_hidden_prompt(session, tmp_path):
+    progress = {"type": "skill_progress", "agentId": "a1"}
+    session.main.call(1, "Skill", "c").add("progress", 2, parentToolUseID="c", data=progress)
+    session.agent("a1").prompt(1, isMeta=True).reply(3)
+    trace = trace_of(session, tmp_path)
+    assert spawns(trace) == {"a1": ("main", "tool_use")}
+    assert [(turn.trigger, turn.start_ms) for turn in trace.turns] == [("person", 0), ("spawn", 1000)]

@@ -142,3 +142,17 @@ def test_only_the_call_that_made_a_thing_vouches_for_it(main, tmp_path):
         ("commit", "1a2b3c4"),
         ("receipt", "01M9SYTVQG39MMV97SZGY6V9EQ"),
     ]
+
+
+def test_an_old_error_that_is_written_again_is_no_failure(main, tmp_path):
+    main.fail(1).prompt(2).reply(3)
+    main.records += main.records[:2]
+    assert outcome(main, tmp_path, "main") == ("done", "final_answer")
+
+
+def test_an_interrupted_call_stops_the_agent_that_it_resumed(main, tmp_path):
+    child = main.spawn(1, "a1").reply(2)
+    main.hear(3, "a1").call(4, "Task", "r", resume="a1").result(6, "r", "[Request interrupted by user]", error=True)
+    child.prompt(4).call(5, "Bash", "c")
+    assert outcome(main, tmp_path) == ("stopped", "tool_result")
+    assert [span.other_id for span in trace_of(main.session, tmp_path).spans if span.kind == "wait"] == ["a1", "a1"]

@@ -161,6 +161,12 @@ class AgentRecords:
     def _kind_of(self, call: Call, spawned: Mapping[str, str]) -> tuple[Literal["tool", "wait", "ask"], str | None]:
         if call.tool in READING_TOOLS and (other_id := self._ids.get(str(call.arguments.task_id))):
             return "wait", other_id
+        if (
+            call.tool in SPAWNING_TOOLS
+            and not call.only_launches
+            and (other_id := self._ids.get(str(call.arguments.resume)))
+        ):
+            return "wait", other_id
         spawns = call.tool in SPAWNING_TOOLS or (call.tool == "Skill" and call.id in spawned)
         refused = call.failed and call.id not in spawned
         return ("wait", spawned.get(call.id)) if spawns and not call.only_launches and not refused else ("tool", None)
@@ -170,7 +176,8 @@ class AgentRecords:
         for call in sender.calls.values():
             if call.tool != "SendMessage" or not call.delivered:
                 continue
-            to = str(call.arguments.to or call.arguments.recipient)
+            # Two agents may have had one name, but the result says which was woken.
+            to = str((call.result and call.result.resumed_agent_id) or call.arguments.to or call.arguments.recipient)
             teammates = [thread.id for thread in self._working if thread.id == MAIN or thread.aliases]
             for receiver in teammates if to == "*" else filter(None, [self._ids.get(to)]):
                 if receiver != sender.id and receiver in self._starts:

@@ -81,7 +81,9 @@ class Call(Struct, gc=False):
         text = text_of(block.content)
         self.answer = bounded(text)
         self.result = result = TOOL_RESULTS.fragment(detail) or ToolResult()
-        if self.tool in SPAWNING_TOOLS and not result.agent_id and not result.status and not self.failed:
+        # A result with totals and no id is from 1.0, and its text is only the agent's report.
+        is_bare = not result.agent_id and not result.status and result.total_duration_ms is None
+        if self.tool in SPAWNING_TOOLS and is_bare and not self.failed:
             result.agent_id = next(reversed(_AGENT_ID.findall(text)), None)
             if teammate := _TEAMMATE.match(text):
                 result.status, result.name, result.team_name = "teammate_spawned", teammate[1], teammate[2]

@@ -49,6 +49,7 @@ def gather_reports(
             if call.result is None:
                 continue
             agent_id = spawned_by.get(call.id) or ids.get(call.result.agent_id or str(call.arguments.task_id))
+            agent_id = agent_id or (ids.get(str(call.arguments.resume)) if INTERRUPT in (call.answer or "") else None)
             if agent_id and (outcome := _outcome_of_call(call)) and not _is_news_again(call, reports[agent_id]):
                 reports[agent_id].append(Report(outcome, call.end_ms, "tool_result", call.answer))
     return {agent_id: sorted(heard, key=lambda report: report.t_ms or 0) for agent_id, heard in reports.items()}

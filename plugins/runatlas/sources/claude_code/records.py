@@ -57,6 +57,7 @@ class ToolInput(_Snake):
     run_in_background: Any = None
     to: Any = None
     recipient: Any = None
+    resume: Any = None
     message: Any = None
     task_id: Any = None
     todos: Any = None
@@ -165,6 +166,8 @@ class ToolResult(_Camel):
     status: str | None = None
     agent_id: str | None = None
     run_id: str | None = None
+    resumed_agent_id: str | None = None
+    total_duration_ms: float | None = None
     resolved_model: str | None = None
     success: bool | None = None
     background: bool | None = None

@@ -57,7 +57,7 @@ class Thread:
         self._called = False
         """Whether its latest response called a tool."""
         self._pending: OpenTurn | None = None
-        self._prompt_uuids: set[str | None] = set()
+        self._uuids: set[str | None] = set()
 
     @property
     def start_ms(self) -> int | None:
@@ -81,9 +81,8 @@ class Thread:
 
     def read_text(self, line: Line, text: str, t_ms: int | None) -> None:
         self.responses.note_user_record(is_prompt=True)
-        if line.uuid and line.uuid in self._prompt_uuids:
+        if self._is_repeat(line):
             return
-        self._prompt_uuids.add(line.uuid)
         if self.first_seen_ms is None:
             self.first_seen_ms = t_ms
         if text.startswith(INTERRUPT):
@@ -93,8 +92,9 @@ class Thread:
             if t_ms is not None and text.startswith("<command-"):
                 self._pending = OpenTurn(line.uuid, self._trigger(), t_ms, t_ms, bounded(text, _TURN_PROMPT_CHARS))
         elif line.is_compact_summary or (line.is_meta and not line.origin):
-            if t_ms is not None and (self.ending or self.ends_in_text) and not self._pending:
-                self._pending = OpenTurn(line.uuid, trigger_of(text) or "message", t_ms, t_ms, None)
+            is_idle = self.ending or self.ends_in_text or (self.id != MAIN and not self.turns)
+            if t_ms is not None and is_idle and not self._pending:
+                self._pending = OpenTurn(line.uuid, self._trigger(trigger_of(text) or "message"), t_ms, t_ms, None)
         elif self.run_id and self.prompt and not self.has_own_response and text.startswith(_RUN_PREAMBLE):
             # A run relays the user's request before it gives the task.
             self.prompt = text[:_QUOTABLE_CHARS]
@@ -108,12 +108,12 @@ class Thread:
 
     def read_reply(self, line: Line, message: Message, t_ms: int | None) -> None:
         if message.model == "<synthetic>" or line.is_api_error_message:
-            if line.is_api_error_message:
+            if line.is_api_error_message and not self._is_repeat(line):
                 self._wake(t_ms)
                 self.ending, self.answer = "api_error", _last_text(message)
             return
         # A forked agent's file opens with a copy of its parent's spawning response.
-        is_copy = self.forked and self.prompt is None and not self.turns
+        is_copy = self.forked and not self._uuids and not self.turns
         response, is_new = self.responses.add(line, message, t_ms, inherited=is_copy)
         if response.inherited or (not is_new and response is not self.responses.all[-1]):
             return
@@ -145,6 +145,12 @@ class Thread:
             elif block.type == "text" and block.text:
                 self.ends_in_text, self.answer = True, block.text
                 response.chars = max(response.chars, len(block.text))
+
+    def _is_repeat(self, line: Line) -> bool:
+        """A resumed session may write earlier records again."""
+        known = line.uuid is not None and line.uuid in self._uuids
+        self._uuids.add(line.uuid)
+        return known
 
     def _trigger(self, delivery: Trigger | None = None) -> Trigger:
         if self.id == MAIN or delivery == "result":

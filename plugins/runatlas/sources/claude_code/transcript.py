@@ -18,6 +18,7 @@ MODEL_CALLS = "model-calls"
 
 # An editor puts what the user has open before what they typed.
 _EDITOR_CONTEXT = re.compile(r"<(?:ide_\w+|system-reminder)>")
+_AGENT_PROGRESS = ("agent_progress", "skill_progress")
 _CHAINED = frozenset({"user", "assistant", "system", "attachment", "progress"})
 
 
@@ -73,7 +74,9 @@ class Transcripts:
             if line.type not in _CHAINED:
                 self._read_unchained(line, main)
             elif origin := self._origin(line):
-                self.forked_from = origin
+                # The session that carries out a plan opens with one line of the planning session, and is no fork.
+                if line.type == "assistant" or line.forked_from:
+                    self.forked_from = origin
                 self._read_copy(line, main)
             else:
                 self._read_chained(line, self._inline_thread(line) if line.is_sidechain else main)
@@ -170,7 +173,7 @@ class Transcripts:
         thread.read_text(line, self._read_delivery(content, "task_notification", line), t_ms)
 
     def _read_progress(self, line: Line, thread: Thread) -> None:
-        if line.data and line.data.agent_id and line.parentToolUseID and line.data.type == "agent_progress":
+        if line.data and line.data.agent_id and line.parentToolUseID and line.data.type in _AGENT_PROGRESS:
             self.progress_calls.setdefault(line.data.agent_id, line.parentToolUseID)
         if line.agent_id and line.agent_id != thread.id:
             self.progress_mentions.setdefault(line.agent_id, thread.id)
