@@ -17,7 +17,7 @@ from runatlas.draw.symbols import PROVENANCES, STATES
 from runatlas.settings import Options
 
 _SHARED = ("sources", "scope", "store", "privacy")
-_SHARED_BY_PROJECT = ("project_dir", "as_json", "role")
+_SHARED_BY_PROJECT = ("project", "as_json", "role")
 _TABLE = re.compile(r"(<!-- table: ([a-z ]+) -->).*?(<!-- end -->)", re.DOTALL)
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from hooks import reference
 from runatlas.cli import main
-from tests.running import build_site, git, make_site, run
+from tests.running import build_site, git, make_site, run, spawn
 from tests.transcripts import FIRST, family
 
 ROOT = Path(__file__).parents[1]
@@ -45,6 +45,8 @@ def test_the_commands_work(page, work):
             parse_only(words[1:])
         elif words[0] == "runatlas":
             run(*words[1:])
+        elif words[0] == "mkdocs":
+            spawn(*words)
         elif words[0] == "git":
             git(work, *words[1:])
         elif words[0] == "make":

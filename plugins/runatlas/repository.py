@@ -45,9 +45,15 @@ class Repository:
             return
         if folder.name == ".runatlas":
             _add_line(folder / ".gitignore", "*")
-        elif self.git_dir and folder.is_relative_to(self.root):
-            pattern = (folder / store.name).relative_to(self.root).as_posix().replace("[", r"\[")
-            _add_line(self.git_dir / "info" / "exclude", f"/{pattern}*")
+        else:
+            self.exclude(folder / store.name, "*")
+
+    def exclude(self, path: Path, ending: str) -> None:
+        """Has git ignore it in this clone alone."""
+        path = path.parent.resolve() / path.name
+        if self.git_dir and path.is_relative_to(self.root):
+            pattern = path.relative_to(self.root).as_posix().replace("[", r"\[")
+            _add_line(self.git_dir / "info" / "exclude", f"/{pattern}{ending}")
 
 
 def host_pseudonym() -> str:

@@ -83,6 +83,7 @@ def test_list_names_each_run_and_its_folder():
     folder = run_folder(workflow())
     said = run("inspect", "--list", "--source", "projects").stdout
     assert "5 started" in said and "1 no result" in said and str(folder) in said
+    assert figures(RUN, "--source", "projects") == figures(folder)
 
 
 def test_it_never_writes_to_a_transcript():

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.running import make_site, run
+from tests.running import git, make_site, run
 from tests.transcripts import FIRST, SECOND, START, Session, family, workflow
 
 
@@ -77,3 +77,9 @@ def test_a_wrong_path_or_setting_gets_one_line(work, command):
     make_site(work, "scope: everything")
     (line,) = run(command, status=1).output.splitlines()
     assert "mkdocs.yml" in line and "'scope'" in line
+
+
+def test_a_site_with_unexported_sessions_says_so_and_stays_out_of_git(work):
+    run("export", FIRST)
+    assert "2 sessions at labels; 1 from transcripts, not exported" in run("build").output
+    assert "site" not in git(work, "status", "--porcelain")

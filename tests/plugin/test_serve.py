@@ -11,9 +11,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from mkdocs.config import load_config
 
-from runatlas.atlas.watch import Pace, Snapshot
+from runatlas.atlas.watch import Pace, Snapshot, take_snapshot
+from runatlas.cli.options import load_settings
 from runatlas.plugin.publishing import level_for, settings_for
-from tests.running import build_site, contents, make_site
+from tests.running import build_site, contents, make_site, run, spawn
 from tests.transcripts import FIRST, family
 
 PATIENCE_S = 90
@@ -89,3 +90,19 @@ def test_a_new_agent_does_not_wait_for_that_pace_and_quiet_causes_nothing():
     growing = (Snapshot(second >= 21, second) for second in range(1, 30))
     assert rebuilds(growing, build_s=2) == [20, 24]
     assert rebuilds(itertools.repeat(Snapshot(0, 0), 100), build_s=2) == []
+
+
+def test_forgetting_a_session_is_a_change(work, home):
+    make_site(work)
+    family(cwd=work).write(home / ".claude/projects")
+    before = take_snapshot(load_settings())
+    run("ingest")
+    assert take_snapshot(load_settings()) == before
+    run("forget", FIRST)
+    assert take_snapshot(load_settings()).files != before.files
+
+
+def test_an_address_in_use_is_named(work):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        address = f"127.0.0.1:{taken.getsockname()[1]}"
+        assert f"{address} is in use" in spawn("runatlas", "serve", "-a", address, status=1)

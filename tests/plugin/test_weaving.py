@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.running import build_site, make_site
+from tests.running import build_site, make_site, run, spawn
 from tests.transcripts import FIRST, SECOND, family
 
 SCENES = Path(__file__).parents[2] / "fixtures/scenes"
@@ -72,3 +72,26 @@ def test_a_hand_written_page_becomes_the_notes_of_its_session(guide, work, more)
     html = Path(f"site/atlas/sessions/{FIRST}/index.html").read_text()
     assert html.index("<h1") < html.index("We <em>meant</em> to lose") < html.index('id="agent-a3"')
     assert 'See <a href="../../..' in html
+
+
+def test_a_blogs_excerpt_is_woven_too(guide, work):
+    config = work / "mkdocs.yml"
+    config.write_text(config.read_text() + "  - blog\n")
+    (work / "docs/blog/posts").mkdir(parents=True)
+    lead = f"[it](session:{FIRST})\n\n```runatlas\nsession: {FIRST}\n```"
+    (work / "docs/blog/posts/run.md").write_text(f"---\ndate: 2026-09-15\n---\n# A run\n\n{lead}\n\n<!-- more -->\n")
+    build_site()
+    index = Path("site/blog/index.html").read_text()
+    assert f'<a href="../atlas/sessions/{FIRST}/">it</a>' in index and "Scout" in index
+
+
+def test_a_dirty_build_keeps_the_notes_and_drops_a_forgotten_session(guide, work):
+    family(SECOND).write("transcripts")
+    for name in (f"sessions/{FIRST}", "index"):
+        (work / f"docs/atlas/{name}.md").parent.mkdir(parents=True, exist_ok=True)
+        (work / f"docs/atlas/{name}.md").write_text("Some notes.")
+    build_site()
+    run("forget", SECOND)
+    spawn("mkdocs", "build", "--dirty")
+    assert "Some notes." in Path(f"site/atlas/sessions/{FIRST}/index.html").read_text()
+    assert not Path(f"site/atlas/sessions/{SECOND}").exists()

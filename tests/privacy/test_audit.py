@@ -146,3 +146,12 @@ def test_having_nothing_to_audit_is_an_error(tmp_path, name, cause):
     result = CliRunner().invoke(main, ["audit", str(tmp_path / name)])
     assert result.exit_code == 1
     assert cause in result.stderr
+
+
+def test_allowed_text_passes_and_nothing_else_does(tmp_path):
+    (tmp_path / "a.html").write_text("<p>Write to support@acme.dev, and edit /home/user/.env</p>")
+    allowing = ["audit", str(tmp_path), "--allow", "support@acme.dev", "--allow", "/home/user/.env"]
+    assert CliRunner().invoke(main, allowing[:4]).exit_code == 1
+    assert CliRunner().invoke(main, allowing).exit_code == 0
+    (tmp_path / "b.html").write_text("<p>port@acme.dev</p>")
+    assert CliRunner().invoke(main, allowing).exit_code == 1

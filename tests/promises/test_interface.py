@@ -30,7 +30,7 @@ COMMANDS = {
     "inspect": f"RUN_DIR -o --output --json --groups --title --lede --list {SHARED}",
     "export": f"IDS --all -o --output {SHARED}",
     "link": f"SESSION AGENT {SHARED}",
-    "audit": "SITE_DIR",
+    "audit": "SITE_DIR --allow",
     "init": "--hook",
     "hook": "",
     "mcp": "--project-dir --role",

@@ -58,7 +58,7 @@ def test_a_file_loses_no_agent_but_does_lose_text_above_the_level():
     shutil.rmtree("projects")
     shorter = Session()
     shorter.main.prompt(0).reply(1)
-    export(shorter, store="other.db")
+    assert "its text above labels is gone" in export(shorter, store="other.db").stdout
     (trace,) = runatlas.read(FILE)
     assert {agent.id for agent in trace.agents} == {"main", "a1", "a2", "a3"}
     assert "Rework the API." not in FILE.read_text()

@@ -52,12 +52,19 @@ def test_a_bare_repository_gets_a_site_and_a_workflow_once(repo):
     assert (config["site_name"], config["site_url"]) == ("shop", "https://team.github.io/shop/")
     assert (config["plugins"], config["theme"]["font"]) == (["search", "runatlas"], False)
     assert first["requirements-docs.txt"].endswith("\nmkdocs-runatlas @ git+https://git.example.org/a/b.git@abc123\n")
-    assert init().stdout == f"kept    mkdocs.yml\nkept    {WORKFLOW}\nkept    requirements-docs.txt\n"
+    assert (
+        init().stdout == f"kept    mkdocs.yml\nkept    {WORKFLOW}\nkept    requirements-docs.txt\nkept    .gitignore\n"
+    )
     assert contents(repo) == first
 
 
 def test_nothing_of_the_users_is_overwritten(repo):
-    own = {WORKFLOW: "name: Mine\n", "docs/README.md": "# Mine\n", "requirements-docs.txt": "mkdocs\n"}
+    own = {
+        ".gitignore": "site\n",
+        WORKFLOW: "name: Mine\n",
+        "docs/README.md": "# Mine\n",
+        "requirements-docs.txt": "mkdocs\n",
+    }
     for name, text in own.items():
         write(repo / name, text)
     output = init().stdout
@@ -154,3 +161,20 @@ def test_the_new_site_builds_strictly_and_passes_the_audit(repo):
     assert built.returncode == 0, built.stderr
     assert (repo / "site/atlas/index.html").is_file()
     assert CliRunner().invoke(main, ["audit", "site"]).exit_code == 0
+
+
+def test_the_built_site_is_kept_out_of_git(repo):
+    write(repo / "web/mkdocs.yml", "site_name: Shop\nsite_dir: public\n")
+    write(repo / ".gitignore", "*.pyc")
+    os.chdir(repo / "web")
+    init()
+    assert (repo / ".gitignore").read_text() == "*.pyc\n/web/public/\n"
+
+
+def test_the_sites_own_theme_and_plugins_join_the_requirements(repo, monkeypatch):
+    write(repo / "lib/tidy-1.2.dist-info/METADATA", "Name: mkdocs-tidy\nVersion: 1.2\n")
+    write(repo / "lib/tidy-1.2.dist-info/entry_points.txt", "[mkdocs.plugins]\ntidy = tidy:Plugin\n")
+    monkeypatch.syspath_prepend(repo / "lib")
+    write(repo / "mkdocs.yml", "site_name: Shop\ntheme: material\nplugins:\n  - search\n  - tidy: {level: 2}\n")
+    init()
+    assert (repo / "requirements-docs.txt").read_text().splitlines()[2:] == ["mkdocs-tidy==1.2"]

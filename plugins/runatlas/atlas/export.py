@@ -7,19 +7,22 @@ from msgspec.structs import replace
 
 from runatlas.atomic import write_whole
 from runatlas.merge import merge
-from runatlas.model import GatedTrace
+from runatlas.model import LEVELS, GatedTrace
 from runatlas.privacy.gate import gate
 from runatlas.sources.trace_file import encode_trace, read_trace_file
 
-Change = Literal["wrote", "updated", "unchanged"]
+Change = Literal["wrote", "updated", "lowered", "unchanged"]
 
 
 def export_trace(trace: GatedTrace, folder: Path, redact: tuple[str, ...]) -> tuple[Path, Change]:
     """A file that is there loses no agent, but it does lose text above the level that is asked for now."""
     path = folder / f"{trace.id}.json"
     before = path.read_bytes() if path.exists() else None
+    change: Change = "wrote"
     if before is not None:
         exported = read_trace_file(path)
+        is_lower = LEVELS.index(trace.level or "full") < LEVELS.index(exported.level or "full")
+        change = "lowered" if is_lower else "updated"
         # Its host is where it was first exported, so that exporting on a second machine changes nothing.
         merged = replace(merge(exported, trace), host_id=exported.host_id, instance=exported.instance)
         trace = gate(merged, trace.level or "structure", redact)
@@ -27,4 +30,4 @@ def export_trace(trace: GatedTrace, folder: Path, redact: tuple[str, ...]) -> tu
     if data == before:
         return path, "unchanged"
     write_whole(path, data)
-    return path, "wrote" if before is None else "updated"
+    return path, change

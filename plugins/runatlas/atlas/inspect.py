@@ -52,6 +52,11 @@ def list_runs(settings: Settings) -> Iterator[tuple[str, SessionReport, RunRepor
                 yield from ((folders[run.run.id], report, run) for run in report.runs if run.run.id in folders)
 
 
+def find_run(run_id: str, settings: Settings) -> Path | None:
+    parts = (part for found in survey(settings, ()).found.values() for part in found.parts)
+    return next((Path(file.path).parent for part in parts for file in part.files if run_id_of(file) == run_id), None)
+
+
 def _report(trace: Trace, settings: Settings) -> SessionReport:
     end_ms = None if trace.start_epoch_ms is None else trace.start_epoch_ms + trace.end_ms
     return lens_of(settings).report(trace, is_live(end_ms, now_ms(), settings.options.watchdog_minutes))

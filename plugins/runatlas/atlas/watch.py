@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from runatlas.errors import RunatlasError
 from runatlas.settings import Settings
+from runatlas.store.forget import count_forgotten
 from runatlas.store.survey import survey
 
 POLL_S = 1.0
@@ -14,7 +15,7 @@ POLL_S = 1.0
 
 class Snapshot(NamedTuple):
     files: int
-    """A hash of the names of the files that hold anything. It changes when an agent appears."""
+    """A hash of the names of the files that hold anything. It changes when an agent appears, or on `forget`."""
     contents: int
 
 
@@ -48,7 +49,8 @@ def take_snapshot(settings: Settings) -> Snapshot | None:
     except (RunatlasError, OSError):
         return None
     files = [file for item in found for part in item.parts for file in part.files if file.size]
-    return Snapshot(hash(frozenset(file.path for file in files)), hash(frozenset(files)))
+    forgotten = count_forgotten(settings.archive or settings.store)
+    return Snapshot(hash((forgotten, frozenset(file.path for file in files))), hash(frozenset(files)))
 
 
 def follow(settings: Callable[[], Settings], pace: Pace, rebuild: Callable[[], None], stop: threading.Event) -> None:

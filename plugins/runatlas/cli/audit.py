@@ -7,7 +7,8 @@ import click
 
 @click.command("audit")
 @click.argument("site_dir", type=click.Path(path_type=Path))
-def audit_command(site_dir: Path) -> None:
+@click.option("--allow", metavar="TEXT", multiple=True, help="Text that is public on purpose. Repeatable.")
+def audit_command(site_dir: Path, allow: tuple[str, ...]) -> None:
     """Look for leaks in a built site or in trace files.
 
     Names the file and the rule of each find, with the value masked, and exits with 1 if there is any.
@@ -15,7 +16,7 @@ def audit_command(site_dir: Path) -> None:
     from runatlas.analysis.wording import plural
     from runatlas.privacy.audit import audit
 
-    result = audit(site_dir)
+    result = audit(site_dir, allowed=allow)
     for leak in result.leaks:
         place = leak.file if leak.line is None else f"{leak.file}:{leak.line}"
         click.echo(f"{place}: {leak.rule}: {leak.masked}")
@@ -23,6 +24,7 @@ def audit_command(site_dir: Path) -> None:
     if result.leaks:
         raise click.ClickException(
             f"{plural(len(result.leaks), 'possible leak')} in {plural(result.files, 'file')}, by {rules}. "
-            "Remove each at its source, or add a `redact` pattern, and build or export again."
+            "If it is from a session, add a `redact` pattern and export again. "
+            "If it is in a page of your own, remove it or name it with --allow."
         )
     click.echo(f"No leak found in {plural(result.files, 'file')}, by {rules}.")

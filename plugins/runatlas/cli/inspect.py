@@ -34,7 +34,7 @@ def inspect_command(
     listing: bool,
 ) -> None:
     """Write one workflow run, or one session, as a self-contained HTML file. It touches no store."""
-    from runatlas.atlas.inspect import inspect_run
+    from runatlas.atlas.inspect import find_run, inspect_run
     from runatlas.pages.run import inspector_html, inspector_json
 
     if listing:
@@ -43,6 +43,8 @@ def inspect_command(
     if not run_dir:
         raise click.UsageError("Name a run's `wf_*` folder or a transcript, or give --list.")
     source = Path(os.path.abspath(run_dir))
+    if not source.exists():
+        source = find_run(run_dir, settings) or source
     report, run = inspect_run(source, settings, Path(groups) if groups else None)
     _write(output or f"{run.run.id}.html", inspector_html(report, run, title, lede), source)
     if json_file:

@@ -238,7 +238,7 @@ def _check(base: str | None, project: Project, as_json: bool, role: str | None) 
 def mcp_command(project: Project, role: str | None) -> None:
     """Serve the project graph to an agent over stdio."""
     if not find_spec("mcp"):
-        raise RunatlasError("The MCP server needs an extra; run: pip install 'mkdocs-runatlas[mcp]'")
+        raise RunatlasError("The MCP server needs the MCP SDK: install runatlas with the extra [mcp].")
     from runatlas.project.server import build_server
 
     def list_sessions() -> list[dict[str, Any]]:

@@ -28,7 +28,8 @@ def export_command(settings: Settings, ids: tuple[str, ...], everything: bool, o
     folder = Path(os.path.abspath(output)) if output else settings.traces_dir
     for report in sessions.reports(chosen):
         path, change = export_trace(report.trace, folder, settings.options.redact)
-        click.echo(f"{change} {os.path.relpath(path)}")
+        loss = f": its text above {report.trace.level} is gone" if change == "lowered" else ""
+        click.echo(f"{change} {os.path.relpath(path)}{loss}")
     level = sessions.lens.level
     click.echo(f"Exported {plural(len(chosen), 'session')} at {level}.")
     if level == "full":

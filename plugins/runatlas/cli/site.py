@@ -1,5 +1,6 @@
 """`serve` and `build`: MkDocs with a ready-made configuration."""
 
+import errno
 import os
 import signal
 import tempfile
@@ -29,7 +30,12 @@ def serve_command(settings: Settings, dev_addr: str | None) -> None:
     with _ready_made(settings) as arguments:
         from mkdocs.commands.serve import serve
 
-        serve(dev_addr=dev_addr, **arguments)
+        try:
+            serve(dev_addr=dev_addr, **arguments)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise
+            raise RunatlasError(f"{dev_addr or '127.0.0.1:8000'} is in use. Name another address with -a.") from error
 
 
 @click.command("build")
@@ -39,6 +45,8 @@ def build_command(settings: Settings, site_dir: str | None) -> None:
     """Build the atlas as a static site."""
     folder = Path(os.path.abspath(site_dir)) if site_dir else settings.base_dir / "site"
     _refuse_to_wipe(folder, settings)
+    if not site_dir:
+        settings.repository.exclude(folder, "/")  # it holds sessions that were never exported
     with _ready_made(settings) as arguments:
         from mkdocs.commands.build import build
         from mkdocs.config import load_config

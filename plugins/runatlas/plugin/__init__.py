@@ -5,6 +5,7 @@ on_config        checks the settings, and adds the `runatlas` fence
 on_files         updates the store, and adds the front pages and the shells
 on_page_content  resolves `session:` links and fences
 on_page_context  puts in what the search must not see: pictures, and the mark where a body goes
+on_post_page     does both for what other plugins have rendered apart, such as a blog's excerpts
 on_post_build    writes every page into its shell, and adds the sessions to the search
 on_serve         follows the transcripts
 """
@@ -12,6 +13,7 @@ on_serve         follows the transcripts
 import functools
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from mkdocs.config.defaults import MkDocsConfig
@@ -28,7 +30,7 @@ from runatlas.plugin import publishing
 from runatlas.plugin.following import Follower
 from runatlas.plugin.shells import Shells
 from runatlas.plugin.weaving import Weaver, add_fence
-from runatlas.plugin.writing import Writer
+from runatlas.plugin.writing import Writer, remove_earlier_pages
 from runatlas.settings import Settings
 
 P = ParamSpec("P")
@@ -48,7 +50,7 @@ def _one_clear_line(hook: Callable[P, R]) -> Callable[P, R]:
 
 class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
     def __init__(self) -> None:
-        self._command = "build"
+        self._command, self._is_dirty = "build", False
         self._follower = Follower()
         self._site: Site | None = None
 
@@ -58,7 +60,7 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
         return [], []
 
     def on_startup(self, *, command: str, dirty: bool) -> None:
-        self._command = command
+        self._command, self._is_dirty = command, dirty
 
     def on_shutdown(self) -> None:
         self._follower.stop()
@@ -70,6 +72,8 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
         self._settings: Settings = publishing.settings_for(self._command, self.config, config)
         add_fence(config)
 
+    # Before the plugins that look a page up by name, such as redirects.
+    @event_priority(10)
     @_one_clear_line
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> None:
         settings = self._settings
@@ -81,6 +85,8 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
             self._follower.note_sources(settings)
         level = publishing.level_for(self._command, settings, config)
         self._site = Site(settings, level, config.use_directory_urls)
+        if self._is_dirty:
+            remove_earlier_pages(Path(config.site_dir, settings.prefix))
         self._shells = Shells(self._site, files, config)
         self._weaver = Weaver(self._site, settings.prefix)
 
@@ -95,6 +101,11 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
         page.content = self._weaver.embed(page.content or "", config)
         if self._site:
             self._shells.mark(page)
+
+    @event_priority(100)
+    @_one_clear_line
+    def on_post_page(self, output: str, /, *, page: Page, config: MkDocsConfig) -> str:
+        return self._weaver.embed(self._weaver.resolve(output, page), config)
 
     def on_post_template(self, output_content: str, /, *, template_name: str, config: MkDocsConfig) -> str:
         if self._site and template_name == "404.html":

@@ -38,6 +38,11 @@ def settings_for(command: str, options: dict[Any, Any], config: MkDocsConfig) ->
             site["site_url"] = read_config(config_file).get("site_url") if config_file.is_file() else None
         settings = read_settings(options, site, config_file)
     assert isinstance(settings, Settings)
+    if settings.options.enabled and "i18n" in config.plugins:
+        raise RunatlasError(
+            f"{config_file.name}: the i18n plugin cannot take generated pages. Take runatlas out of its plugins, and "
+            "run `runatlas build -d SITE_DIR/runs` after `mkdocs build`."
+        )
     if settings.store.is_relative_to(config.site_dir):
         raise RunatlasError(f"{settings.store}: the store may not lie in the site folder, which every build wipes.")
     if command != "gh-deploy":
@@ -86,6 +91,8 @@ def announce(command: str, site: Site, size_bytes: int) -> None:
     if (local := site.settings.local) and local.sources != site.settings.sources:
         omitted = len(Sessions(local).with_pages.keys() - sessions.keys())
         line += f"; left out {plural(omitted, 'local session')} that `runatlas export` has not written"
+    elif command == "build" and (unexported := sum("trace files" not in s.origins for s in sessions.values())):
+        line += f"; {unexported:,} from transcripts, not exported"
     log.info(line)
     if command == "serve":
         return

@@ -76,7 +76,7 @@ class Shells:
         file = site_dir / self._prefix / path / "index.html"
         parts = BODY.split(file.read_text("utf-8")) if file.is_file() else []
         if len(parts) != 2:
-            raise RunatlasError(f"{file}: the theme or another plugin dropped this page's content. `--dirty` does too.")
+            raise RunatlasError(f"{file}: the theme or another plugin dropped this page's content.")
         return parts[0], parts[1]
 
     def _adopt_notes(self, files: Files, config: MkDocsConfig) -> None:
@@ -98,6 +98,7 @@ class Shells:
                     file.inclusion = InclusionLevel.NOT_IN_NAV
                 self._paths[file.src_uri] = path
                 self._hand_written.add(file.src_uri)
+                Path(file.abs_dest_path).unlink(missing_ok=True)  # or `--dirty` would pass it over
             elif folder == "sessions" and self._prefix and "/" not in session_id:
                 log.warning(
                     "runatlas: %s: these are notes for session %s, which is not in this site", file.src_uri, session_id

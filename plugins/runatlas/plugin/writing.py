@@ -90,6 +90,12 @@ class Writer:
             self.bytes_written += file.write(data)
 
 
+def remove_earlier_pages(root: Path) -> None:
+    """`--dirty` keeps the last build, and with it the sessions that have gone since."""
+    for folder in ("sessions", "dag"):
+        shutil.rmtree(root / folder, ignore_errors=True)
+
+
 def _banner(site: Site) -> str:
     level, published = site.sessions.lens.level, site.settings.options.privacy
     hidden = [_HIDDEN_BELOW[above] for above in LEVELS[LEVELS.index(published) + 1 : LEVELS.index(level) + 1]]

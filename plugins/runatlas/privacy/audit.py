@@ -5,7 +5,7 @@ import io
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -41,7 +41,7 @@ class Audit(Record, frozen=True):
     used_kingfisher: bool
 
 
-def audit(target: Path, *, kingfisher: bool = True) -> Audit:
+def audit(target: Path, *, kingfisher: bool = True, allowed: Collection[str] = ()) -> Audit:
     """Scans a file, or every file below a folder. `kingfisher` adds that scanner where it is installed."""
     files = list(_files(target))
     if not files:
@@ -56,6 +56,8 @@ def audit(target: Path, *, kingfisher: bool = True) -> Audit:
             (value, Leak(file=shown, line=line, rule=rule, masked=_mask(value)))
             for line, rule, value in search.in_file(path)
         ]
+    passing = {*allowed, *(value for text in allowed for _, value in _finds(text))}
+    found = [(value, leak) for value, leak in found if value not in passing]
     leaks = tuple(leak for value, leak in found if not (leak.rule == "email" and value in search.contacts))
     return Audit(leaks=leaks, files=len(files), used_kingfisher=search.kingfisher is not None)
 

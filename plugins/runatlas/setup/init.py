@@ -10,14 +10,15 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 from string import Template
+from typing import Any
 
 from runatlas.atomic import write_whole
-from runatlas.config_file import find_config
+from runatlas.config_file import find_config, read_config
 from runatlas.errors import RunatlasError
 from runatlas.repository import Repository
 from runatlas.setup.claude_settings import with_hook
 from runatlas.setup.mkdocs_config import with_plugin
-from runatlas.setup.requirement import DISTRIBUTION, installed_from, requirement
+from runatlas.setup.requirement import DISTRIBUTION, installed_from, needed_by, requirement
 
 WORKFLOW = ".github/workflows/pages.yml"
 REQUIREMENTS = "requirements-docs.txt"
@@ -48,7 +49,9 @@ def initialise(folder: Path, *, hook: bool) -> list[str]:
     else:
         _plan_site(plan, config)
     _plan_workflow(plan, root, config)
-    _plan_requirements(plan, root)
+    site = read_config(config) if config.is_file() else {}
+    _plan_requirements(plan, root, site)
+    _plan_gitignore(plan, root, config.parent / str(site.get("site_dir") or "site"))
     if hook:
         _plan_hook(plan, root / ".claude/settings.json")
     report = [f"{_carry_out(path, text):8}{os.path.relpath(path, folder)}" for path, text in plan.texts.items()]
@@ -87,11 +90,22 @@ def _plan_workflow(plan: _Plan, root: Path, config: Path) -> None:
     plan.advice.append("To publish a session: `runatlas export SESSION`, then commit traces/ and push.")
 
 
-def _plan_requirements(plan: _Plan, root: Path) -> None:
+def _plan_gitignore(plan: _Plan, root: Path, site_dir: Path) -> None:
+    """A local build holds sessions that were never exported, and must not be committed with those that were."""
+    path, site_dir = root / ".gitignore", Path(os.path.abspath(site_dir))
+    if not site_dir.is_relative_to(root):
+        return
+    name = site_dir.relative_to(root).as_posix()
+    text = _read(path) if path.exists() else ""
+    is_there = any(line.strip("/* ") in (name, site_dir.name) for line in text.splitlines())
+    newline = "\r\n" if "\r\n" in text else "\n"
+    plan.change(path, text, text if is_there else f"{text}{'' if text[-1:] in newline else newline}/{name}/{newline}")
+
+
+def _plan_requirements(plan: _Plan, root: Path, site: dict[str, Any]) -> None:
     path, line = root / REQUIREMENTS, requirement(installed_from(), root)
-    plan.create(
-        path, _template("requirements.txt") + (line or f"# {DISTRIBUTION} @ git+https://HOST/PATH@COMMIT") + "\n"
-    )
+    lines = [line or f"# {DISTRIBUTION} @ git+https://HOST/PATH@COMMIT", *needed_by(site, root)]
+    plan.create(path, _template("requirements.txt") + "".join(f"{one}\n" for one in lines))
     text = plan.texts[path] or (path.read_text("utf-8", errors="replace") if path.is_file() else "")
     if re.search(r"""(?mi)^[^#\n]*runatlas|^(?:-e +)?"?\.""", text):
         return

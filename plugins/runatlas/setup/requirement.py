@@ -1,11 +1,12 @@
 """Works out how a workflow can install the runatlas that is running now.
 
-A bare name is never written: on an index that runatlas did not come from, it could be anybody's package.
+Its bare name is never written: on an index that runatlas did not come from, it could be anybody's package.
 """
 
 import json
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -20,7 +21,21 @@ def installed_from() -> str | None:
         return None
 
 
-def requirement(direct_url_json: str | None, repo: Path) -> str | None:
+def needed_by(site: dict[str, Any], repo: Path) -> list[str]:
+    """Requirements for the theme and the plugins that a site names, as far as they are installed here."""
+    theme, plugins = site.get("theme"), site.get("plugins") or ()
+    entries = [theme.get("name") if isinstance(theme, dict) else theme, *plugins]
+    names = {str(name) for entry in entries for name in (entry if isinstance(entry, dict) else [entry])}
+    points = [*metadata.entry_points(group="mkdocs.themes"), *metadata.entry_points(group="mkdocs.plugins")]
+    lines = set()
+    for found in (point.dist for point in points if point.name in names):
+        if found and found.name not in (DISTRIBUTION, "mkdocs", "mkdocs-material", "properdocs"):
+            origin = found.read_text("direct_url.json")
+            lines.add(requirement(origin, repo, found.name) if origin else f"{found.name}=={found.version}")
+    return sorted(filter(None, lines))
+
+
+def requirement(direct_url_json: str | None, repo: Path, name: str = DISTRIBUTION) -> str | None:
     """A line for a requirements file, with no credentials and no path outside the repository; None if unknown."""
     try:
         origin = json.loads(direct_url_json or "")
@@ -42,4 +57,4 @@ def requirement(direct_url_json: str | None, repo: Path) -> str | None:
         address = f"{vcs['vcs']}+{address}@{vcs['commit_id']}"
     if origin.get("subdirectory"):
         address += f"#subdirectory={origin['subdirectory']}"
-    return f"{DISTRIBUTION} @ {address}"
+    return f"{name} @ {address}"

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Collection
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from runatlas.store.cache import delete_cache
@@ -13,6 +13,13 @@ from runatlas.store.rows import rewrite_session
 def stored_ids(store: Path) -> set[str]:
     with open_store(store) as db:
         return {id_ for (id_,) in db.execute("SELECT session_id FROM readings UNION SELECT session_id FROM forgotten")}
+
+
+def count_forgotten(store: Path) -> int:
+    """It neither makes a store nor checks one, so another thread may be building from it."""
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{store.as_uri()}?mode=rw", uri=True)) as db:
+        return int(db.execute("SELECT count(*) FROM forgotten").fetchone()[0])
+    return 0
 
 
 def forget(store: Path, session_ids: Collection[str]) -> None:

@@ -80,9 +80,9 @@ def test_an_unknown_kind_of_record_is_ignored_without_a_word(tmp_path):
 
 
 def test_lines_that_are_too_long_or_too_deep_are_skipped(tmp_path, monkeypatch):
-    monkeypatch.setattr(jsonl, "MAX_LINE_BYTES", 500_000)
+    monkeypatch.setattr(jsonl, "MAX_LINE_BYTES", 2_500_000)
     prompt, one, two, _ = lines()
-    deep, long = b'{"a":' + b"[" * 200_000 + b"]" * 200_000 + b"}\n", b'{"a":"' + b"x" * 3_000_000 + b'"}\n'
+    deep, long = b'{"a":' + b"[" * 10**6 + b"]" * 10**6 + b"}\n", b'{"a":"' + b"x" * 3_000_000 + b'"}\n'
     assert read(tmp_path, prompt + deep + one + long + two) == ([1, 2], [("too_deep", MAIN, 2), ("too_long", MAIN, 4)])
 
 

@@ -25,7 +25,7 @@ def choose_measure(warn: Callable[[str], None]) -> Measure:
     if folder and not folder.is_dir():
         raise RunatlasError(f'RUNATLAS_SIMILARITY is "{wanted}"; use lexical, semantic or the folder of the model.')
     if not installed:
-        raise RunatlasError("RUNATLAS_SIMILARITY asks for the model; run: pip install 'mkdocs-runatlas[semantic]'")
+        raise RunatlasError("RUNATLAS_SIMILARITY asks for the model; install runatlas with the extra [semantic].")
     from runatlas.project.similarity.semantic import Semantic
 
     try:
