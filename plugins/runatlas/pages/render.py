@@ -1,9 +1,8 @@
 """The Jinja environment of all templates. Autoescape keeps transcript text as text."""
 
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
@@ -12,24 +11,20 @@ from runatlas.analysis import wording
 from runatlas.draw import symbols
 from runatlas.draw.timeline import MOST_INDENTS
 from runatlas.model import DAMAGE_WORDS
+from runatlas.pages.lean_jinja import LeanEnvironment
 from runatlas.pages.page import NOTES
-
-
-class _Environment(Environment):
-    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
-        """Jinja's own is a chain of maps, which is slow to copy for every template that is rendered."""
-        return {**self.globals, **(d or {})}
 
 
 @cache
 def _environment() -> Environment:
-    environment = _Environment(
+    environment = LeanEnvironment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        optimized=False,
     )
     environment.filters.update(
         duration=wording.duration,

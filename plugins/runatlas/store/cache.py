@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
-from runatlas.store.database import LOCK_WAIT_S, create_private, transaction, use_write_ahead_log
+from runatlas.store.database import LOCK_WAIT_S, create_private, transaction
 
 T = TypeVar("T")
 
@@ -84,7 +84,6 @@ def _connect(path: Path) -> sqlite3.Connection:
     create_private(path)
     db = sqlite3.connect(path, timeout=LOCK_WAIT_S, isolation_level=None)
     db.execute("PRAGMA page_size = 16384")
-    use_write_ahead_log(db)
     db.execute("PRAGMA synchronous = NORMAL")
     db.execute("CREATE TABLE IF NOT EXISTS entries (slot TEXT PRIMARY KEY, key TEXT NOT NULL, value BLOB NOT NULL)")
     return db
