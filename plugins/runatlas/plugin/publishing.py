@@ -91,8 +91,9 @@ def announce(command: str, site: Site, size_bytes: int) -> None:
     if (local := site.settings.local) and local.sources != site.settings.sources:
         omitted = len(Sessions(local).with_pages.keys() - sessions.keys())
         line += f"; left out {plural(omitted, 'local session')} that `runatlas export` has not written"
-    elif command == "build" and (unexported := sum("trace files" not in s.origins for s in sessions.values())):
-        line += f"; {unexported:,} from transcripts, not exported"
+    elif command == "build" and any(source.path == AUTO for source in site.settings.sources):
+        unexported = sum("trace files" not in session.origins for session in sessions.values())
+        line += f"; {unexported:,} from transcripts, not exported" if unexported else ""
     log.info(line)
     if command == "serve":
         return
