@@ -5,12 +5,16 @@ import shutil
 from pathlib import Path
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """A file that is there keeps its mode."""
+def write_whole(path: Path, data: bytes, durable: bool = False) -> None:
+    """A file that is there keeps its mode. A `durable` one also survives a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
-        draft.write_bytes(data)
+        with draft.open("wb") as stream:
+            stream.write(data)
+            if durable:
+                stream.flush()
+                os.fsync(stream.fileno())
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)

@@ -16,6 +16,7 @@ from runatlas.model import (
     Trace,
     Turn,
     Usage,
+    closes_a_cycle,
     larger_counts,
     provenance_of,
     public_agent_id,
@@ -161,11 +162,7 @@ def _spawns(old: Trace, new: Trace) -> Iterable[Edge]:
                 # With its call cut off or its file gone, an agent is joined again on weaker evidence.
                 weaker = provenance_of(again.source) != "observed" or edge.receiver not in readable
                 spawns[edge.receiver] = _filled(again, edge) if weaker and old.level is None else _filled(edge, again)
-            continue
-        ancestor = edge.sender
-        while ancestor in spawns and ancestor != edge.receiver:
-            ancestor = spawns[ancestor].sender
-        if ancestor != edge.receiver:
+        elif not closes_a_cycle(edge, spawns):
             spawns[edge.receiver] = edge
     return spawns.values()
 

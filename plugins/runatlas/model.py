@@ -5,6 +5,7 @@ Times are milliseconds from the session's start, spans are half-open, and what i
 
 import hashlib
 import re
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -271,6 +272,14 @@ def provenance_of(evidence: Evidence | None) -> Provenance:
     if evidence is None:
         return "unknown"
     return "inferred" if evidence in INFERRED else "observed"
+
+
+def closes_a_cycle(spawn: Edge, spawns: Mapping[str, Edge]) -> bool:
+    """Whether it would make its child its own ancestor. `spawns` are by child."""
+    ancestor = spawn.sender
+    while ancestor != spawn.receiver and ancestor in spawns:
+        ancestor = spawns[ancestor].sender
+    return ancestor == spawn.receiver
 
 
 def is_opaque_id(text: str) -> bool:

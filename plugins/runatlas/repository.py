@@ -56,6 +56,10 @@ class Repository:
             _add_line(self.git_dir / "info" / "exclude", f"/{pattern}{ending}")
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "runatlas")
+
+
 def host_pseudonym() -> str:
     """Stable, and not to be reversed by guessing host names where the machine has a random id."""
     machine = _first_line(Path("/etc/machine-id")) or socket.gethostname()

@@ -69,10 +69,10 @@ def _activity(agent: Agent, start_ms: int, turns: list[Turn], spans: list[Span])
 
     def clipped(span: Span) -> Interval:
         """A call with no result is known to last only as long as its turn's records."""
+        if span.end_ms is not None:
+            return span.start_ms, span.end_ms
         index = bisect_left(ends, span.start_ms)
-        return span.start_ms, span.end_ms if span.end_ms is not None else ends[index] if index < len(
-            ends
-        ) else span.start_ms
+        return span.start_ms, ends[index] if index < len(ends) else span.start_ms
 
     tools = union(clipped(span) for span in spans if span.kind == "tool" and span.end_ms is not None)
     asks = [clipped(span) for span in spans if span.kind == "ask"]

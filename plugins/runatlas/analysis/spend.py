@@ -61,6 +61,14 @@ class Spend(Struct, omit_defaults=True, array_like=True, gc=False):
         return not self.is_unknown and (self.usd > 0 or not self.unpriced_tokens)
 
     @property
+    def known_tokens(self) -> int | None:
+        return None if self.is_unknown else self.tokens
+
+    @property
+    def known_usd(self) -> float | None:
+        return round(self.usd, 6) if self.has_price else None
+
+    @property
     def is_lower_bound(self) -> bool:
         return self.partial or bool(self.missing or self.unpriced_tokens)
 

@@ -49,13 +49,16 @@ class SessionSummary(Record, frozen=True, array_like=True):
     agents: tuple[AgentSummary, ...]
     """In the order of the tree. Without any, a session holds only system calls and has no page."""
     system_agents: int
-    lost: int
     spend: Spend
     cost_rows: tuple[CostRow, ...]
     reported_usd: float | None
     savings_usd: float | None
     repricings: tuple[Repricing, ...]
     references: tuple[Reference, ...]
+
+    @property
+    def lost(self) -> int:
+        return sum(agent.lost for agent in self.agents)
 
     @property
     def pull_request(self) -> str | None:
@@ -108,7 +111,6 @@ def summarise(report: SessionReport) -> SessionSummary:
             for agent in tree.ordered
         ),
         len(trace.agents) - len(tree.agents),
-        len(lost),
         costs.total,
         _cost_rows(report),
         costs.reported_usd,

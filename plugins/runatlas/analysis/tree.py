@@ -2,6 +2,7 @@
 
 from runatlas.analysis.wording import shorten
 from runatlas.model import MAIN, Agent, Edge, Trace
+from runatlas.rewrite import place_of_agent
 
 
 class Tree:
@@ -13,7 +14,7 @@ class Tree:
             if edge.kind == "spawn" and edge.sender in self.agents and edge.receiver in self.agents
         }
         self.children: dict[str | None, list[str]] = {}
-        for agent in sorted(self.agents.values(), key=lambda a: (a.id != MAIN, a.start_ms is None, a.start_ms, a.id)):
+        for agent in sorted(self.agents.values(), key=place_of_agent):
             self.children.setdefault(self.parent(agent.id), []).append(agent.id)
         self.depth: dict[str, int] = {}
         """By agent, each before its children, and siblings in order of start."""
@@ -22,15 +23,9 @@ class Tree:
             agent_id, depth = pending.pop()
             self.depth[agent_id] = depth
             pending += ((child, depth + 1) for child in reversed(self.children.get(agent_id, ())))
-        self.names = _distinct_names([self.agents[agent_id] for agent_id in self.depth])
-
-    @property
-    def ordered(self) -> list[Agent]:
-        return [self.agents[agent_id] for agent_id in self.depth]
-
-    @property
-    def tasks(self) -> list[Agent]:
-        return [agent for agent in self.ordered if agent.kind == "task"]
+        self.ordered = [self.agents[agent_id] for agent_id in self.depth]
+        self.tasks = [agent for agent in self.ordered if agent.kind == "task"]
+        self.names = _distinct_names(self.ordered)
 
     def parent(self, agent_id: str) -> str | None:
         edge = self.spawns.get(agent_id)

@@ -8,7 +8,7 @@ from pathlib import Path
 from runatlas.analysis.run import RunReport, analyse_run
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.status import is_live
-from runatlas.atlas.sessions import lens_of, now_ms
+from runatlas.atlas.sessions import lens_of
 from runatlas.errors import RunatlasError
 from runatlas.model import Agent, Run, Trace
 from runatlas.privacy.scrub import Scrubber
@@ -17,6 +17,7 @@ from runatlas.sources import discovery
 from runatlas.sources.authored import read_document
 from runatlas.sources.claude_code.layout import run_id_of
 from runatlas.store.survey import survey
+from runatlas.times import now_ms
 
 log = logging.getLogger("mkdocs.plugins.runatlas")
 

@@ -1,7 +1,5 @@
 """The sessions that the settings select. Nothing leaves here without passing the gate."""
 
-import os
-import time
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,7 +8,6 @@ from msgspec.structs import astuple
 from runatlas.analysis.prices import Overrides
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.status import is_live
-from runatlas.errors import RunatlasError
 from runatlas.model import Level, Trace, public_agent_id
 from runatlas.privacy.gate import gate
 from runatlas.settings import Settings
@@ -18,6 +15,7 @@ from runatlas.store.database import open_store, transaction
 from runatlas.store.ingest import update_store
 from runatlas.store.places import Places
 from runatlas.store.queries import StoredSession, load_trace, match_id, select_sessions
+from runatlas.times import now_ms
 
 
 class Lens(NamedTuple):
@@ -72,11 +70,3 @@ def lens_of(settings: Settings, level: Level | None = None) -> Lens:
     return Lens(
         level or options.privacy, options.redact, {model: astuple(price) for model, price in options.prices.items()}
     )
-
-
-def now_ms() -> int:
-    if not (epoch := os.environ.get("SOURCE_DATE_EPOCH")):
-        return int(time.time() * 1000)
-    if not epoch.isdecimal():
-        raise RunatlasError(f"SOURCE_DATE_EPOCH is {epoch!r}; it must be a whole number of seconds.")
-    return int(epoch) * 1000

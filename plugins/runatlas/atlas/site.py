@@ -80,8 +80,7 @@ class Site:
         yield from index_pages(summaries, links)
         yield from cost_outputs(summaries, links)
         yield hosts_page(summaries, links)
-        if self.scenes:
-            yield from scene_pages(list(self.scenes.values()), links)
+        yield from scene_pages(list(self.scenes.values()), links)
         if self._project:
             yield from self._project.pages(links, dict(self._made_in(self._project, summaries)))
 

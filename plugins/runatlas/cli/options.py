@@ -14,7 +14,7 @@ import msgspec
 from runatlas.config_file import find_config, plugin_entry, read_config
 from runatlas.errors import RunatlasError
 from runatlas.model import LEVELS, Level
-from runatlas.repository import pseudonym
+from runatlas.repository import cache_folder, pseudonym
 from runatlas.settings import AUTO, Settings, Source, read_settings, resolve
 
 _SHARED = (
@@ -58,12 +58,8 @@ def load_settings(
         return dataclasses.replace(settings, store=resolve(here, store))
     if sources or scope:
         name = pseudonym(repr((settings.base_dir, settings.sources, options.scope)))
-        return dataclasses.replace(settings, store=cache_stores_folder() / f"{name}.db", archive=settings.store)
+        return dataclasses.replace(settings, store=cache_folder() / f"{name}.db", archive=settings.store)
     return settings
-
-
-def cache_stores_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "runatlas"
 
 
 class _Echo(logging.Handler):

@@ -10,6 +10,7 @@ from runatlas.analysis.session import SessionReport
 from runatlas.analysis.spend import Spend
 from runatlas.analysis.status import label_of, recorded
 from runatlas.analysis.wording import duration
+from runatlas.draw.session_graph import status_words
 from runatlas.draw.symbols import STATES, provenance_words
 from runatlas.model import Agent
 
@@ -45,15 +46,15 @@ def session_json(report: SessionReport) -> dict[str, Any]:
 
 def tree_lines(report: SessionReport) -> Iterator[str]:
     for agent in report.tree.ordered:
-        status, label = STATES[report.statuses[agent.id]], report.status_label(agent.id)
-        facts = [status.words + (" (inferred)" if label.provenance == "inferred" else ""), duration(duration_ms(agent))]
+        status, label = report.statuses[agent.id], report.status_label(agent.id)
+        facts = [status_words(status, label.provenance == "inferred"), duration(duration_ms(agent))]
         facts.append(report.costs.own[agent.id].cost)
         if spawn := report.tree.spawns.get(agent.id):
             facts.append(f"[{provenance_words(*label_of(spawn.source, report.trace.sample))}]")
         elif agent.kind != "main":
             facts.append("[orphan]" if agent.kind == "task" else "[advisor]")
         name = report.names[agent.id] + ("" if agent.kind == "main" else f" ({agent.id})")
-        yield f"{'  ' * report.tree.depth[agent.id]}{status.glyph} {name}  {'  '.join(facts)}"
+        yield f"{'  ' * report.tree.depth[agent.id]}{STATES[status].glyph} {name}  {'  '.join(facts)}"
 
 
 def _agent(report: SessionReport, agent: Agent) -> dict[str, Any]:
@@ -71,15 +72,15 @@ def _agent(report: SessionReport, agent: Agent) -> dict[str, Any]:
         "start_ms": agent.start_ms,
         "end_ms": agent.end_ms,
         **_spend(report.costs.own[agent.id]),
-        "subtree_cost_usd": round(subtree.usd, 6) if subtree.has_price else None,
+        "subtree_cost_usd": subtree.known_usd,
     }
 
 
 def _spend(spend: Spend) -> dict[str, Any]:
     return {
-        "tokens": None if spend.is_unknown else spend.tokens,
+        "tokens": spend.known_tokens,
         "unpriced_tokens": spend.unpriced_tokens,
-        "cost_usd": round(spend.usd, 6) if spend.has_price else None,
+        "cost_usd": spend.known_usd,
         "cost": spend.cost,
         "at_least": spend.is_lower_bound,
     }

@@ -10,8 +10,10 @@ from typing import Any
 import click
 
 from runatlas.analysis.wording import duration, minute, plural, shorten
-from runatlas.cli.options import cache_stores_folder, load_settings, with_settings
+from runatlas.cli.options import load_settings, with_settings
+from runatlas.repository import cache_folder
 from runatlas.settings import Settings
+from runatlas.times import now_ms
 
 Row = dict[str, Any]
 
@@ -98,7 +100,7 @@ def forget_command(settings: Settings, sessions: tuple[str, ...]) -> None:
     from runatlas.store.survey import survey
 
     archive = settings.archive or settings.store
-    others = [archive, deploy_store_of(archive), *sorted(cache_stores_folder().glob("*.db"))]
+    others = [archive, deploy_store_of(archive), *sorted(cache_folder().glob("*.db"))]
     held = {store: stored_ids(store) for store in (settings.store, *filter(Path.exists, others))}
     found = survey(settings, ()).found
     known = {session_id for session_id, _ in found}.union(*held.values())
@@ -126,8 +128,6 @@ def session_rows(settings: Settings | None = None, since_ms: int | None = None) 
 
 
 def _since_ms(text: str) -> int:
-    from runatlas.atlas.sessions import now_ms
-
     if ago := re.fullmatch(r"(\d{1,6}) ?([hdw])", text.strip().lower()):
         return now_ms() - int(ago[1]) * _AGO_MS[ago[2]]
     try:

@@ -82,5 +82,5 @@ def _words(session: SessionSummary) -> str:
 def _sort_keys(s: SessionSummary) -> tuple[object, ...]:
     """In the order of the columns in session_row.html."""
     times = (s.elapsed_ms, None if s.elapsed_ms is None else s.active_ms)
-    amounts = (None if s.spend.is_unknown else s.spend.tokens, round(s.spend.usd, 6) if s.spend.has_price else None)
+    amounts = (s.spend.known_tokens, s.spend.known_usd)
     return s.title, minute(s.start_epoch_ms), s.branch or "", len(s.agents), s.lost, *times, *amounts

@@ -1,29 +1,15 @@
 """Dates as people type them. One that can be read in two ways is refused."""
 
-import os
 import re
-import time
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
-from runatlas.errors import RunatlasError
+from runatlas.times import EPOCH, iso_time
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DAY_MS = 86_400_000
 _YEAR_LAST = re.compile(r"(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4})")
 _FILLER = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b|(?<=sep)t\b|\bof\b|[-,./年月日]")
 _SPELLINGS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d", "%Y %B %d")
-
-
-def now_ms() -> int:
-    fixed = os.environ.get("SOURCE_DATE_EPOCH", "").strip()
-    if fixed and not re.fullmatch(r"[0-9]{1,11}", fixed):
-        raise RunatlasError(f"SOURCE_DATE_EPOCH is {fixed!r}; it must be a number of seconds.")
-    return int(fixed) * 1000 if fixed else time.time_ns() // 1_000_000
-
-
-def iso_time(epoch_ms: int) -> str:
-    return (_EPOCH + timedelta(milliseconds=epoch_ms)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def iso_date(text: str) -> str:
@@ -53,7 +39,7 @@ def iso_date(text: str) -> str:
 
 def first_ms(iso: str) -> int:
     moment = datetime.fromisoformat(iso)
-    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // timedelta(milliseconds=1)
+    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - EPOCH) // timedelta(milliseconds=1)
 
 
 def last_ms(iso: str) -> int:

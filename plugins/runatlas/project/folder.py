@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from runatlas.atomic import write_whole
 from runatlas.errors import RunatlasError
 from runatlas.project.record import MoveRecord, decode_record, encode_record, record_path
 
@@ -62,17 +63,8 @@ def write_record(folder: Path, record: MoveRecord) -> str:
     data = encode_record(record)
     if len(data) > MAX_FILE_BYTES:
         raise RunatlasError(f"The record for {record.object} would be over 1 MiB; shorten its text.")
-    file.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = file.with_name(f".{file.name}.tmp")
-    try:
-        with unfinished.open("wb") as stream:
-            stream.write(data)
-            if not record.evidence:  # evidence comes by the thousand, and can be imported again
-                stream.flush()
-                os.fsync(stream.fileno())
-        unfinished.replace(file)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    # Evidence comes by the thousand, and can be imported again.
+    write_whole(file, data, durable=not record.evidence)
     return _stamp(file.stat())
 
 

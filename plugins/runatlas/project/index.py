@@ -15,6 +15,7 @@ from runatlas.project.method.parts import GONE, Names
 from runatlas.project.record import MoveRecord, record_path, type_of
 from runatlas.project.similarity.words import search_words, summary
 from runatlas.project.state import fold
+from runatlas.repository import cache_folder
 
 # Part of the cache's file name. Raise it when what is derived from a record changes.
 _VERSION = 1
@@ -104,7 +105,7 @@ def open_index(names: Names, folder: Path | None = None) -> Iterator[Index]:
 
 def _cache_file(folder: Path, names: Names) -> Path:
     key = hashlib.sha256(os.fsencode(f"{_VERSION} {names} {folder.resolve()}")).hexdigest()[:24]
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "runatlas", "project", f"{key}.db")
+    return cache_folder() / "project" / f"{key}.db"
 
 
 def _connect(file: Path | None) -> sqlite3.Connection:

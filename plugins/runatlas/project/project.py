@@ -17,6 +17,7 @@ from runatlas.project.method.load import load_method
 from runatlas.project.record import IMPORT, Move, MoveRecord
 from runatlas.project.similarity.measure import Measure
 from runatlas.project.similarity.search import choose_measure
+from runatlas.times import now_ms
 
 _DOCS = "docs:"
 
@@ -27,7 +28,7 @@ class Project:
         folder: Path,
         docs_dir: Path | None = None,
         warn: Callable[[str], None] = warnings.warn,
-        clock: Callable[[], int] = dates.now_ms,
+        clock: Callable[[], int] = now_ms,
     ) -> None:
         self.folder, self.docs_dir, self.warn, self.clock = folder, docs_dir, warn, clock
         if folder.exists() and not folder.is_dir():

@@ -8,7 +8,8 @@ import msgspec
 from msgspec import field
 
 from runatlas.model import Record
-from runatlas.project.dates import first_ms, iso_time
+from runatlas.project.dates import first_ms
+from runatlas.times import iso_time
 
 FORMAT = 1
 DECIDE, LINK, IMPORT = "decide", "link", "import"

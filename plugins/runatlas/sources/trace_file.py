@@ -10,7 +10,19 @@ from typing import Any, Literal, get_args
 import msgspec
 
 from runatlas.errors import RunatlasError
-from runatlas.model import INFERRED, MAIN, GatedTrace, Join, Provenance, Record, Trace, is_folder_name, is_opaque_id
+from runatlas.model import (
+    INFERRED,
+    MAIN,
+    Edge,
+    GatedTrace,
+    Join,
+    Provenance,
+    Record,
+    Trace,
+    closes_a_cycle,
+    is_folder_name,
+    is_opaque_id,
+)
 from runatlas.sources.files import SessionFiles, SourceFile
 from runatlas.sources.values import MAX_COUNT, bounded
 
@@ -128,12 +140,13 @@ def _faults(trace: Trace) -> Iterator[str]:
     ids = {agent.id for agent in trace.agents}
     if len(ids) < len(trace.agents):
         yield "two agents have one id"
+    run_ids = {run.id for run in trace.runs}
     for agent in trace.agents:
         if agent.id != agent.public_id or not (is_opaque_id(agent.id) or _HASHED_ID.fullmatch(agent.id)):
             yield f"{agent.id!r} is not a public agent id"
         if (agent.id == MAIN) != (agent.kind == "main"):
             yield f"agent {agent.id} is of kind {agent.kind}"
-        if agent.run_id is not None and agent.run_id not in {run.id for run in trace.runs}:
+        if agent.run_id is not None and agent.run_id not in run_ids:
             yield f"agent {agent.id} names a run that is not in the file"
     owned: tuple[Any, ...] = (*trace.spans, *trace.turns, *trace.todos, *trace.usage, *trace.compactions)
     owned += trace.references
@@ -150,15 +163,12 @@ def _faults(trace: Trace) -> Iterator[str]:
 
 
 def _spawn_faults(trace: Trace) -> Iterator[str]:
-    parents: dict[str, str] = {}
+    spawns: dict[str, Edge] = {}
     for edge in trace.edges:
         if edge.kind != "spawn":
             continue
         if edge.source not in get_args(Join):
             yield f"{edge.source} is not a join"
-        ancestor = edge.sender
-        while ancestor in parents and ancestor != edge.receiver:
-            ancestor = parents[ancestor]
-        if edge.receiver in parents or edge.receiver in (ancestor, MAIN):
+        if edge.receiver in spawns or edge.receiver == MAIN or closes_a_cycle(edge, spawns):
             yield f"agent {edge.receiver} has two parents, or descends from itself"
-        parents[edge.receiver] = edge.sender
+        spawns[edge.receiver] = edge

@@ -62,7 +62,7 @@ def create_private(path: Path) -> None:
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
 
 
-def use_write_ahead_log(db: sqlite3.Connection) -> None:
+def _use_write_ahead_log(db: sqlite3.Connection) -> None:
     # Changing the journal mode does not wait for other connections by itself.
     deadline = time.monotonic() + LOCK_WAIT_S
     while True:
@@ -145,7 +145,7 @@ def _migrate(db: sqlite3.Connection, path: Path) -> None:
             db.backup(copy)
     else:
         path.chmod(0o600)
-    use_write_ahead_log(db)
+    _use_write_ahead_log(db)
     with transaction(db):
         # Another process may have got here first.
         for script in MIGRATIONS[_version(db, path) :]:

@@ -2,13 +2,11 @@
 
 import hashlib
 import sqlite3
-from datetime import UTC, datetime, timedelta
 
 from runatlas.model import Trace
 from runatlas.store.copies import without_copies
 from runatlas.store.queries import Origin, copied_responses, load_readings, merge_readings
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+from runatlas.times import iso_time
 
 # Pairs each response of a session with the same response in other sessions.
 _SHARED = """
@@ -99,7 +97,4 @@ def _write_settled(db: sqlite3.Connection, trace: Trace, readings: dict[Origin, 
 
 
 def _iso(trace: Trace, t_ms: int | None) -> str | None:
-    if trace.start_epoch_ms is None or t_ms is None:
-        return None
-    moment = _EPOCH + timedelta(milliseconds=trace.start_epoch_ms + t_ms)
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return None if trace.start_epoch_ms is None or t_ms is None else iso_time(trace.start_epoch_ms + t_ms)

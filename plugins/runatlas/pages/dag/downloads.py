@@ -39,8 +39,8 @@ def _nodes(sessions: Sequence[SessionSummary]) -> Iterator[dict[str, Any]]:
                 "host": session.host,
                 "status": agent.status,
                 "provenance": "mock" if session.sample else stated,
-                "tokens": None if spend.is_unknown else spend.tokens,
-                "estimated_usd": round(spend.usd, 6) if spend.has_price else None,
+                "tokens": spend.known_tokens,
+                "estimated_usd": spend.known_usd,
                 "at_least": spend.is_lower_bound,
             }
 

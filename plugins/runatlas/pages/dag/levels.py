@@ -140,8 +140,7 @@ def _part(piece: Slice) -> SessionSummary:
     session = piece.session
     if len(piece.agents) == len(session.agents):
         return session
-    lost = sum(agent.lost for agent in piece.agents)
-    return replace(session, agents=tuple(piece.agents), spend=total(agent.spend for agent in piece.agents), lost=lost)
+    return replace(session, agents=tuple(piece.agents), spend=total(agent.spend for agent in piece.agents))
 
 
 def _by_period(sessions: Sequence[SessionSummary], length: int) -> dict[str, list[SessionSummary]]:

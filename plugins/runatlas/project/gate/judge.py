@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import msgspec
 
 from runatlas.model import Record
-from runatlas.project.dates import iso_time
 from runatlas.project.gate.access import check_access
 from runatlas.project.gate.actions import find_action, grant_name, work_out
 from runatlas.project.gate.inputs import read_context, typed_values
@@ -38,6 +37,7 @@ from runatlas.project.similarity.search import Search
 from runatlas.project.similarity.words import summary
 from runatlas.project.state import Node
 from runatlas.sources.values import one_line
+from runatlas.times import iso_time
 
 
 class Verdict(Record, frozen=True):

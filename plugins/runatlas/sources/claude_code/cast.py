@@ -43,9 +43,10 @@ def assemble_cast(
 ) -> Cast:
     threads = _one_for_each_id(transcripts.threads)
     _hand_copied_agents_to_main(threads)
+    with_files = {thread.id for thread in transcripts.threads}
     for agent_id, (sidecar, run_id) in sidecars.items():
         # A sidecar can reach the disk before its transcript.
-        if agent_id in threads or agent_id not in {thread.id for thread in transcripts.threads}:
+        if agent_id in threads or agent_id not in with_files:
             threads.setdefault(agent_id, Thread(agent_id, run_id)).sidecar = sidecar
     for run_id, workflow in workflows.items():
         for agent_id in workflow.steps:

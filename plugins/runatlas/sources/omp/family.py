@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from runatlas.model import MAIN, Edge, Trigger
+from runatlas.model import MAIN, Edge, Trigger, closes_a_cycle
 from runatlas.sources.files import SessionFiles
 from runatlas.sources.jsonl import NoticeLog
 from runatlas.sources.omp.entries import ENTRIES
@@ -48,10 +48,9 @@ class Family:
 
     def adopt(self, spawn: Edge) -> None:
         """The first parent wins, and no agent is its own ancestor."""
-        child, above = spawn.receiver, spawn.sender
-        while above != child and above in self.spawns:
-            above = self.spawns[above].sender
-        if child not in (MAIN, above) and child not in self.spawns and child not in self.hosts:
+        child = spawn.receiver
+        is_free = child != MAIN and child not in self.spawns and child not in self.hosts
+        if is_free and not closes_a_cycle(spawn, self.spawns):
             self.spawns[child] = spawn
 
 

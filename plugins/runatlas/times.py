@@ -1,0 +1,21 @@
+"""What time it is, and how a time is stored."""
+
+import os
+import re
+import time
+from datetime import UTC, datetime, timedelta
+
+from runatlas.errors import RunatlasError
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def now_ms() -> int:
+    fixed = os.environ.get("SOURCE_DATE_EPOCH", "")
+    if fixed and not re.fullmatch(r"[0-9]{1,11}", fixed):
+        raise RunatlasError(f"SOURCE_DATE_EPOCH is {fixed!r}; it must be a whole number of seconds.")
+    return int(fixed) * 1000 if fixed else time.time_ns() // 1_000_000
+
+
+def iso_time(epoch_ms: int) -> str:
+    return (EPOCH + timedelta(milliseconds=epoch_ms)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
