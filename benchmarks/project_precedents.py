@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from runatlas.project.gate.judge import judge
 from runatlas.project.graph import Graph
 from runatlas.project.index import open_index
 from runatlas.project.method.load import PRESETS, parse_method
+from runatlas.project.policy.judge import judge
 from runatlas.project.record import Move
 from runatlas.project.similarity.lexical import Lexical
 from runatlas.project.similarity.measure import Measure, Pool

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from runatlas.formats.scene import load_scene
 from runatlas.model import Agent, Edge, Span, Todo, Trace, Turn
-from runatlas.scene import Event, Scene, SceneAgent
-from runatlas.sources.scene import load_scene
+from runatlas.model.scene import Event, Scene, SceneAgent
 
 SCENES = Path(__file__).parents[1] / "fixtures/scenes"
 

@@ -10,19 +10,22 @@ import runatlas
 from runatlas.analysis.prices import plain_model
 from runatlas.analysis.session import SessionReport
 from runatlas.privacy.gate import gate
+from tests.corpora import CORPORA, WITH_TRUTH
 from tests.running import contents, query, run
 
 pytestmark = pytest.mark.usefixtures("work")
 
 
-def test_the_scorer_finds_no_difference(shared):
-    for number, truth in enumerate(sorted(shared.rglob("truth.json"))):
-        run("ingest", "--source", truth.parent, "--store", f"{number}.db")
-        scored = subprocess.run(
-            [sys.executable, shared / "tools/score.py", f"{number}.db", truth], capture_output=True, text=True
-        )
-        assert scored.stdout.startswith("0 differences"), f"{truth}: {scored.stdout}"
-    assert number >= 15
+def sources(shared):
+    return [word for folder in CORPORA for word in ("--source", shared / folder)]
+
+
+@pytest.mark.parametrize("folder", WITH_TRUTH)
+def test_the_scorer_finds_no_difference(shared, folder):
+    run("ingest", "--source", shared / folder, "--store", "s.db")
+    scorer = [sys.executable, shared / "tools/score.py", "s.db", shared / folder / "truth.json"]
+    scored = subprocess.run(scorer, capture_output=True, text=True)
+    assert scored.stdout.startswith("0 differences"), scored.stdout
 
 
 @pytest.mark.parametrize(
@@ -64,7 +67,7 @@ def test_the_run_with_missing_results_has_its_known_figures(shared):
 
 
 def test_the_whole_corpus_at_full_passes_the_audit_and_holds_no_home_folder(shared, work):
-    run("build", "--source", shared / "corpus", "--privacy", "full", "--store", "s.db")
+    run("build", *sources(shared), "--privacy", "full", "--store", "s.db")
     run("audit", "site")
     everything = b"".join(path.read_bytes() for path in (work / "site/atlas").rglob("*.*") if path.is_file())
     assert [home for home in (b"/Users/dev", b"/home/dev", b"-Users-dev", b"Users\\\\dev") if home in everything] == []
@@ -75,11 +78,11 @@ def test_the_whole_corpus_at_full_passes_the_audit_and_holds_no_home_folder(shar
 
 
 def test_every_session_is_the_same_after_an_export_and_a_second_export_changes_nothing(shared, work):
-    exporting = ("export", "--all", "--source", shared / "corpus", "--store", "s.db")
+    exporting = ("export", "--all", *sources(shared), "--store", "s.db")
     run(*exporting)
     assert "updated" not in run(*exporting).stdout
-    run("build", "-d", "here", "--source", shared / "corpus", "--store", "s.db")
-    run("build", "-d", "both", "--source", shared / "corpus", "--source", "traces", "--store", "s.db")
+    run("build", "-d", "here", *sources(shared), "--store", "s.db")
+    run("build", "-d", "both", *sources(shared), "--source", "traces", "--store", "s.db")
     run("build", "-d", "there", "--source", "traces", "--store", "ci.db")
     here, both, there = (contents(work / name / "atlas") for name in ("here", "both", "there"))
     assert here.keys() == both.keys() == there.keys()

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from runatlas.analysis.frames import frame_at
     from runatlas.errors import RunatlasError
+    from runatlas.formats.scene import load_scene
     from runatlas.model import Trace
-    from runatlas.sources.discovery import read
-    from runatlas.sources.scene import load_scene
+    from runatlas.readers.discovery import read
 
 __all__ = ["RunatlasError", "Trace", "frame_at", "load_scene", "read"]
 
@@ -17,8 +17,8 @@ _MODULES = {
     "RunatlasError": "errors",
     "Trace": "model",
     "frame_at": "analysis.frames",
-    "load_scene": "sources.scene",
-    "read": "sources.discovery",
+    "load_scene": "formats.scene",
+    "read": "readers.discovery",
 }
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from runatlas.analysis.frames import Activity, Frame, frame_at
 from runatlas.model import Edge, Span, Turn
-from runatlas.scene import EventKind
+from runatlas.model.scene import EventKind
 from tests.stories import agent, event, scene, session, shipped, woken_worker
 
 ALL_PENDING = {"main": "pending", "api": "pending", "ui": "pending"}

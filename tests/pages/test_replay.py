@@ -5,10 +5,10 @@ from msgspec.structs import replace
 from runatlas.analysis.replay_cues import cues_of
 from runatlas.analysis.replay_lanes import lanes_of, seats_of
 from runatlas.model import Edge, Span
+from runatlas.model.scene import SceneAgent
 from runatlas.pages.page import Links
 from runatlas.pages.replay import replay
 from runatlas.pages.scenes import scene_pages
-from runatlas.scene import SceneAgent
 from tests.stories import CAST, agent, event, scene, session, shipped, woken_worker
 
 

@@ -5,10 +5,10 @@ from playwright.sync_api import expect
 from runatlas.analysis.frames import frame_at
 from runatlas.analysis.replay_cues import cues_of
 from runatlas.model import Edge
+from runatlas.model.scene import SceneAgent
 from runatlas.pages.bundle import script, stylesheet
 from runatlas.pages.replay import replay
-from runatlas.scene import SceneAgent
-from runatlas.sources.discovery import find_sessions, read_session
+from runatlas.readers.discovery import find_sessions, read_session
 from tests.stories import agent, event, scene, session, shipped, woken_worker
 
 # What a reader sees in the chosen view, read from visible words and marks alone.

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from runatlas.atlas import session_pages
+from runatlas.pipeline import session_pages
 from tests.running import build_site, contents, make_site, run
 from tests.transcripts import FIRST, OPUS, SECOND, START, THIRD, Session, family, workflow
 

@@ -11,8 +11,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from mkdocs.config import load_config
 
-from runatlas.atlas.watch import Pace, Snapshot, take_snapshot
 from runatlas.cli.options import load_settings
+from runatlas.pipeline.watch import Pace, Snapshot, take_snapshot
 from runatlas.plugin.publishing import level_for, settings_for
 from tests.running import build_site, contents, make_site, run, spawn
 from tests.transcripts import FIRST, family

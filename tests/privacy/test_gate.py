@@ -16,8 +16,8 @@ import runatlas
 from runatlas.privacy.gate import gate
 from runatlas.privacy.tools import public_tool_name
 from tests.privacy.made_up_secrets import SECRETS
+from tests.readers.omp import builder as omp
 from tests.running import contents, run
-from tests.sources.omp import builder as omp
 from tests.transcripts import FIRST, SECOND, Session, family, workflow
 
 pytestmark = pytest.mark.usefixtures("work")

@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from runatlas.errors import RunatlasError
+from runatlas.model.values import CUT_MARK, bounded
 from runatlas.privacy.scrub import Scrubber, count_redactions
-from runatlas.sources.values import CUT_MARK, bounded
+from tests.corpora import CORPORA
 from tests.privacy.made_up_secrets import SECRETS
 
 scrub = Scrubber()
@@ -160,7 +161,7 @@ def test_scrubbing_twice_changes_nothing(text):
 
 def test_the_real_corpus_loses_its_home_folders_and_nothing_is_taken_for_a_secret(shared):
     strings = set()
-    for path in (shared / "corpus").rglob("*.jsonl"):
+    for path in (path for folder in CORPORA for path in (shared / folder).rglob("*.jsonl")):
         strings.update(re.findall(r'"((?:[^"\\\n]|\\.)*+)"', path.read_text(errors="replace")))
     scrubbed = "\n".join(scrub(text) for text in strings if re.search("(?i)home|users|token|password", text))
     assert re.findall(r"(?:home|Users)[/\\-]+(?:dev|USER|test|user|synthetic)\w*", scrubbed) == []

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 import runatlas
 from runatlas.analysis.session import SessionReport
+from runatlas.formats.trace_file import MAX_BYTES, encode_trace, trace_schema
 from runatlas.pages.page import Links
 from runatlas.pages.session import Surroundings, session_outputs
 from runatlas.privacy.gate import gate
-from runatlas.sources.trace_file import MAX_BYTES, encode_trace, trace_schema
 from tests.privacy.made_up_secrets import SECRETS
 from tests.running import contents, output_tokens, run
 from tests.transcripts import FIRST, SECOND, Session, family, workflow

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from runatlas.sources import claude_code
+from runatlas.readers import claude_code
 from runatlas.store import database
 from tests.running import contents, output_tokens, query, rows, run
 from tests.transcripts import FIRST, SECOND, family, workflow

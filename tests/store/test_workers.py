@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from runatlas import workers
-from runatlas.atlas import session_pages
+from runatlas.pipeline import session_pages
 from runatlas.store import ingest, reading
 from tests.running import contents, rows, run
 from tests.transcripts import Session, family

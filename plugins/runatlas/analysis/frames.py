@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from runatlas.analysis.replay_cues import Cue, State, cues_of
 from runatlas.model import Record, Trace
-from runatlas.scene import Scene
+from runatlas.model.scene import Scene
 
 
 class Activity(Record, frozen=True):

@@ -7,7 +7,7 @@ from math import inf
 from typing import Literal
 
 from runatlas.model import Agent, Evidence, Record, Span, Trace, Turn, provenance_of
-from runatlas.scene import Event, EventKind, Scene
+from runatlas.model.scene import Event, EventKind, Scene
 
 FLIGHT_MS = 250
 

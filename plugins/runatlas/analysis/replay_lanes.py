@@ -6,7 +6,7 @@ from math import inf
 
 from runatlas.analysis.replay_cues import Cue
 from runatlas.model import Agent, Record, Trace
-from runatlas.scene import Scene
+from runatlas.model.scene import Scene
 
 
 class Lane(Record, frozen=True):

@@ -2,7 +2,7 @@
 
 from runatlas.analysis.wording import shorten
 from runatlas.model import MAIN, Agent, Edge, Trace
-from runatlas.rewrite import place_of_agent
+from runatlas.model.rewrite import place_of_agent
 
 
 class Tree:

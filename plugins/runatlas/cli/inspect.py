@@ -10,8 +10,8 @@ import click
 from runatlas.analysis.wording import duration, minute
 from runatlas.cli.options import with_settings
 from runatlas.errors import RunatlasError
+from runatlas.readers.claude_code.layout import role_of
 from runatlas.settings import Settings, Source
-from runatlas.sources.claude_code.layout import role_of
 
 
 @click.command("inspect")
@@ -34,8 +34,8 @@ def inspect_command(
     listing: bool,
 ) -> None:
     """Write one workflow run, or one session, as a self-contained HTML file. It touches no store."""
-    from runatlas.atlas.inspect import find_run, inspect_run
     from runatlas.pages.run import inspector_html, inspector_json
+    from runatlas.pipeline.inspect import find_run, inspect_run
 
     if listing:
         _list(replace(settings, sources=(Source(os.path.abspath(run_dir)),)) if run_dir else settings)
@@ -53,7 +53,7 @@ def inspect_command(
 
 def _list(settings: Settings) -> None:
     from runatlas.analysis.findings import without_result
-    from runatlas.atlas.inspect import list_runs
+    from runatlas.pipeline.inspect import list_runs
 
     lines = []
     for folder, report, run in list_runs(settings):

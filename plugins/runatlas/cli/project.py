@@ -12,16 +12,16 @@ import msgspec
 
 from runatlas.cli.options import load_settings
 from runatlas.errors import RunatlasError
+from runatlas.model.values import bounded
 from runatlas.project import answers, onboarding, terminal
 from runatlas.project.check import check
-from runatlas.project.gate.judge import role_name
 from runatlas.project.inventory import import_evidence
 from runatlas.project.manifest import manifest, require_role
 from runatlas.project.method.load import load_method
+from runatlas.project.policy.judge import role_name
 from runatlas.project.project import Project
 from runatlas.project.record import DECIDE, LINK, Move
 from runatlas.project.spelling import keyword
-from runatlas.sources.values import bounded
 
 REJECTED = 3
 

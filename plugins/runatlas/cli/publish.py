@@ -18,8 +18,8 @@ from runatlas.settings import Settings
 @with_settings
 def export_command(settings: Settings, ids: tuple[str, ...], everything: bool, output: str | None) -> None:
     """Write sessions as trace files that are safe to commit. Committing them publishes them."""
-    from runatlas.atlas.export import export_trace
-    from runatlas.atlas.sessions import Sessions
+    from runatlas.pipeline.export import export_trace
+    from runatlas.pipeline.sessions import Sessions
 
     if bool(ids) == everything:
         raise click.UsageError("Name the sessions to export, or give --all. `runatlas list` shows them.")
@@ -30,7 +30,7 @@ def export_command(settings: Settings, ids: tuple[str, ...], everything: bool, o
         path, change = export_trace(report.trace, folder, settings.options.redact)
         loss = f": its text above {report.trace.level} is gone" if change == "lowered" else ""
         click.echo(f"{change} {os.path.relpath(path)}{loss}")
-    level = sessions.lens.level
+    level = sessions.view.level
     click.echo(f"Exported {plural(len(chosen), 'session')} at {level}.")
     if level == "full":
         click.echo("Warning: at full, trace files hold prompts and answers, and scrubbing is best effort.", err=True)
@@ -42,9 +42,9 @@ def export_command(settings: Settings, ids: tuple[str, ...], everything: bool, o
 @with_settings
 def link_command(settings: Settings, session: str, agent: str | None) -> None:
     """Print the public URL of a session or agent, and a line of Markdown for a discussion."""
-    from runatlas.atlas.sessions import Sessions, find_agent
     from runatlas.pages.cards import agent_words
     from runatlas.pages.session import session_path, session_words
+    from runatlas.pipeline.sessions import Sessions, find_agent
 
     sessions = Sessions(settings)
     report = sessions.report(stored := sessions.find(session))

@@ -72,9 +72,9 @@ def list_command(settings: Settings, as_json: bool, since: str | None, sort: str
 def show_command(settings: Settings, session: str, as_json: bool) -> None:
     """Show one session as a tree, with its findings. A unique prefix of its id will do."""
     from runatlas.analysis.findings import session_findings
-    from runatlas.atlas.sessions import Sessions
     from runatlas.cli.reports import session_json, tree_lines
     from runatlas.draw.symbols import provenance_words
+    from runatlas.pipeline.sessions import Sessions
 
     sessions = Sessions(settings)
     report = sessions.report(sessions.find(session))
@@ -97,12 +97,12 @@ def forget_command(settings: Settings, sessions: tuple[str, ...]) -> None:
     from runatlas.store.database import deploy_store_of
     from runatlas.store.forget import forget, stored_ids
     from runatlas.store.queries import match_id
-    from runatlas.store.survey import survey
+    from runatlas.store.scan import scan
 
     archive = settings.archive or settings.store
     others = [archive, deploy_store_of(archive), *sorted(cache_folder().glob("*.db"))]
     held = {store: stored_ids(store) for store in (settings.store, *filter(Path.exists, others))}
-    found = survey(settings, ()).found
+    found = scan(settings, ()).found
     known = {session_id for session_id, _ in found}.union(*held.values())
     ids = [match_id(prefix, known) for prefix in sessions]
     for store, stored in held.items():
@@ -119,8 +119,8 @@ def forget_command(settings: Settings, sessions: tuple[str, ...]) -> None:
 
 def session_rows(settings: Settings | None = None, since_ms: int | None = None) -> list[Row]:
     """Oldest first, and gated."""
-    from runatlas.atlas.sessions import Sessions
     from runatlas.cli.reports import session_row
+    from runatlas.pipeline.sessions import Sessions
 
     sessions = Sessions(settings or load_settings())
     chosen = [s for s in sessions.with_pages.values() if since_ms is None or (s.end_epoch_ms or 0) >= since_ms]

@@ -5,11 +5,11 @@ from typing import Literal
 from runatlas.analysis.session import SessionReport
 from runatlas.draw.session_graph import draw_session_graph
 from runatlas.draw.timeline import session_timeline
+from runatlas.model.scene import Scene
 from runatlas.pages.page import Links
+from runatlas.pages.pagination import MOST_AGENTS
 from runatlas.pages.render import render
 from runatlas.pages.replay import replay
-from runatlas.pages.sheets import MOST_AGENTS
-from runatlas.scene import Scene
 
 View = Literal["graph", "timeline", "replay"]
 

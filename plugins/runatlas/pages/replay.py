@@ -11,9 +11,9 @@ from runatlas.analysis.wording import shorten
 from runatlas.draw.replay import Drawing, draw_replay
 from runatlas.draw.symbols import RELATIONS, STATES
 from runatlas.model import GatedTrace, Record, Todo, Trace
+from runatlas.model.scene import Scene
+from runatlas.pages.pagination import MOST_AGENTS
 from runatlas.pages.render import render
-from runatlas.pages.sheets import MOST_AGENTS
-from runatlas.scene import Scene
 
 # Deeper agents stay in order and say their depth, but are indented no further: a phone has no room for it.
 MAX_INDENT = 4

@@ -17,8 +17,8 @@ from runatlas.model import Agent
 from runatlas.pages.bundle import script, stylesheet
 from runatlas.pages.cards import Cards
 from runatlas.pages.page import Links, Page
+from runatlas.pages.pagination import Sheet, sheets_of
 from runatlas.pages.render import render
-from runatlas.pages.sheets import Sheet, sheets_of
 
 
 def run_pages(report: SessionReport, run: RunReport, site_links: Links) -> Iterator[Page]:

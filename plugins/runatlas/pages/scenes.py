@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from runatlas.model.scene import Scene
 from runatlas.pages.page import Links, Page
 from runatlas.pages.render import render
 from runatlas.pages.replay import replay
-from runatlas.scene import Scene
 
 
 def scene_pages(scenes: Sequence[Scene], links: Links) -> Iterator[Page]:

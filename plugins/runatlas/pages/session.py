@@ -12,15 +12,15 @@ from runatlas.analysis.status import Label, label_of, recorded
 from runatlas.analysis.wording import duration, plural
 from runatlas.draw.session_graph import draw_session_graph
 from runatlas.draw.timeline import session_timeline
+from runatlas.formats.trace_file import encode_trace
 from runatlas.model import MAIN, Record
 from runatlas.pages.cards import Cards
 from runatlas.pages.page import Download, Links, Page
+from runatlas.pages.pagination import sheets_of
 from runatlas.pages.render import render
 from runatlas.pages.replay import replay
 from runatlas.pages.run import run_pages
-from runatlas.pages.sheets import sheets_of
 from runatlas.privacy.scrub import count_redactions
-from runatlas.sources.trace_file import encode_trace
 
 _MOST_TURNS = 200
 _MOST_TIME_ROWS = 8

@@ -24,12 +24,12 @@ from mkdocs.structure.files import Files
 from mkdocs.structure.pages import Page
 from mkdocs.utils.templates import TemplateContext
 
-from runatlas.atlas.site import Site
 from runatlas.errors import RunatlasError
+from runatlas.pipeline.site import Site
 from runatlas.plugin import publishing
-from runatlas.plugin.following import Follower
+from runatlas.plugin.embeds import Weaver, add_fence
+from runatlas.plugin.live_reload import Follower
 from runatlas.plugin.shells import Shells
-from runatlas.plugin.weaving import Weaver, add_fence
 from runatlas.plugin.writing import Writer, remove_earlier_pages
 from runatlas.settings import Settings
 

@@ -11,12 +11,12 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import Files
 
 from runatlas.analysis.wording import plural
-from runatlas.atlas.sessions import Sessions
-from runatlas.atlas.site import Site
 from runatlas.config_file import read_config
 from runatlas.errors import RunatlasError
 from runatlas.model import Level
 from runatlas.pages.render import render
+from runatlas.pipeline.sessions import Sessions
+from runatlas.pipeline.site import Site
 from runatlas.settings import AUTO, Settings, read_settings
 from runatlas.store.database import deploy_store_of
 
@@ -84,7 +84,7 @@ def with_help_for_missing_sessions(html: str, settings: Settings) -> str:
 
 
 def announce(command: str, site: Site, size_bytes: int) -> None:
-    sessions, level = site.sessions.with_pages, site.sessions.lens.level
+    sessions, level = site.sessions.with_pages, site.sessions.view.level
     line = (
         f"runatlas: {'serving' if command == 'serve' else 'publishing'} {plural(len(sessions), 'session')} at {level}"
     )

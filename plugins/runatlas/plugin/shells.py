@@ -12,8 +12,8 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.pages import Page
 
-from runatlas.atlas.site import Site
 from runatlas.errors import RunatlasError
+from runatlas.pipeline.site import Site
 
 log = logging.getLogger("mkdocs.plugins.runatlas")
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
 
-from runatlas.atlas.site import SearchEntry, Site
 from runatlas.model import LEVELS
 from runatlas.pages.page import NOTES, Download, Page
 from runatlas.pages.render import render
+from runatlas.pipeline.site import SearchEntry, Site
 from runatlas.plugin.instant import fit_for_navigation
 from runatlas.plugin.shells import SHELL, TITLE, Shells
 
@@ -97,7 +97,7 @@ def remove_earlier_pages(root: Path) -> None:
 
 
 def _banner(site: Site) -> str:
-    level, published = site.sessions.lens.level, site.settings.options.privacy
+    level, published = site.sessions.view.level, site.settings.options.privacy
     hidden = [_HIDDEN_BELOW[above] for above in LEVELS[LEVELS.index(published) + 1 : LEVELS.index(level) + 1]]
     return (
         str(render("serve_banner.html", level=level, published=published, hidden="; ".join(hidden))) if hidden else ""

@@ -13,10 +13,10 @@ from typing import Any
 
 from runatlas.errors import RunatlasError
 from runatlas.model import Record
+from runatlas.model.values import CUT_MARK
 from runatlas.privacy.passages import decode, passages, unescaped
 from runatlas.privacy.scrub import MARKER, Scrubber
 from runatlas.privacy.secrets import find_all
-from runatlas.sources.values import CUT_MARK
 
 _MAX_UNPACKED_BYTES = 256 * 2**20
 _MAX_REMEMBERED = 500_000

@@ -24,9 +24,9 @@ from runatlas.model import (
     public_agent_id,
     response_key,
 )
+from runatlas.model.rewrite import in_order
 from runatlas.privacy.scrub import Scrubber
 from runatlas.privacy.tools import public_tool_name
-from runatlas.rewrite import in_order
 
 Filter = Callable[[str | None], str | None]
 

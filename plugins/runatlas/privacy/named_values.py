@@ -2,7 +2,7 @@
 
 import re
 
-from runatlas.sources.values import CUT_MARK
+from runatlas.model.values import CUT_MARK
 
 HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "auth")
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from runatlas.model.values import CUT_MARK
 from runatlas.privacy import named_values
 from runatlas.privacy.vendor_keys import VENDOR_KEYS
-from runatlas.sources.values import CUT_MARK
 
 
 class Find(NamedTuple):

@@ -1,6 +1,6 @@
 """The tools that come with a harness. Any other tool's name is a user's word."""
 
-from runatlas.sources.omp.tools import BUILT_IN_TOOLS as OMP_TOOLS
+from runatlas.readers.omp.tools import BUILT_IN_TOOLS as OMP_TOOLS
 
 MCP_TOOL = "MCP tool"
 OTHER_TOOL = "other tool"

@@ -6,11 +6,11 @@ import re
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from runatlas.model.values import bounded, one_line
 from runatlas.project.dates import iso_date
 from runatlas.project.folder import MAX_FILE_BYTES
 from runatlas.project.method.parts import TITLE, Names
 from runatlas.project.record import ADR, FORMAT, Context, Effects, Link, MoveRecord, Value, spell_id
-from runatlas.sources.values import bounded, one_line
 from runatlas.times import iso_time
 
 UNDATED = iso_time(0)

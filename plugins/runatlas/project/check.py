@@ -9,12 +9,12 @@ from msgspec import Struct
 from runatlas.errors import RunatlasError
 from runatlas.project.adr import list_adrs, might_be_adr, parse_adr, read_adr
 from runatlas.project.folder import list_records, read_record
-from runatlas.project.gate.judge import judge, role_name
 from runatlas.project.git import Repo
 from runatlas.project.graph import Graph
 from runatlas.project.index import Index, open_index
 from runatlas.project.method.load import is_method_file, load_method, parse_method
 from runatlas.project.method.parts import Method
+from runatlas.project.policy.judge import judge, role_name
 from runatlas.project.record import Move, MoveRecord, decode_record, record_path
 from runatlas.project.state import fold, unseen_by
 

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from runatlas.model.values import one_line
 from runatlas.project.git import Repo
 from runatlas.project.graph import Graph
 from runatlas.project.method.parts import GONE, TITLE, Names
 from runatlas.project.project import Project
 from runatlas.project.record import IMPORT, Move, Value, type_of
-from runatlas.sources.values import one_line
 from runatlas.times import iso_time
 
 if TYPE_CHECKING:

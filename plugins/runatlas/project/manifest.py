@@ -3,9 +3,9 @@
 from msgspec import Struct
 
 from runatlas.errors import RunatlasError
-from runatlas.project.gate.actions import built_in_actions
 from runatlas.project.graph import Graph
 from runatlas.project.method.parts import Action, Grant, Lifecycle, Method
+from runatlas.project.policy.actions import built_in_actions
 from runatlas.project.record import LINK, bare_name
 from runatlas.project.rules.tree import Rule
 from runatlas.project.spelling import choices

@@ -10,10 +10,10 @@ from runatlas.errors import RunatlasError
 from runatlas.project import dates
 from runatlas.project.adr import list_adrs, read_adr
 from runatlas.project.folder import list_records, locked, read_record, write_record
-from runatlas.project.gate.judge import Verdict, judge
 from runatlas.project.graph import Graph
 from runatlas.project.index import open_index
 from runatlas.project.method.load import load_method
+from runatlas.project.policy.judge import Verdict, judge
 from runatlas.project.record import IMPORT, Move, MoveRecord
 from runatlas.project.similarity.measure import Measure
 from runatlas.project.similarity.search import choose_measure

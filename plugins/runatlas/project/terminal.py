@@ -7,10 +7,10 @@ import msgspec
 from runatlas.project.adr import UNDATED
 from runatlas.project.answers import Hit, Report
 from runatlas.project.check import Findings
-from runatlas.project.gate.judge import Verdict
 from runatlas.project.inventory import Imported
 from runatlas.project.manifest import Manifest
 from runatlas.project.onboarding import SetUp
+from runatlas.project.policy.judge import Verdict
 from runatlas.project.record import Context
 from runatlas.times import iso_time
 

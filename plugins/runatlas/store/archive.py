@@ -5,8 +5,8 @@ from collections.abc import Collection
 import msgspec
 from msgspec.structs import replace
 
-from runatlas.merge import merge
 from runatlas.model import Notice, Record
+from runatlas.model.merge import merge
 from runatlas.store.queries import decode_trace
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from runatlas.model import MAIN, Trace
-from runatlas.rewrite import starting_at, without_agents
+from runatlas.model.rewrite import starting_at, without_agents
 
 
 def without_copies(trace: Trace, copied_from: Mapping[str, str]) -> Trace:

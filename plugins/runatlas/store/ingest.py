@@ -17,7 +17,7 @@ from runatlas.store.places import Places
 from runatlas.store.queries import Origin, forgotten_sessions, load_readings
 from runatlas.store.reading import read_in_batches
 from runatlas.store.rows import rewrite_session
-from runatlas.store.survey import Found, survey
+from runatlas.store.scan import SessionSource, scan
 from runatlas.workers import show_progress
 
 log = logging.getLogger("mkdocs.plugins.runatlas")
@@ -44,9 +44,9 @@ def _ingest(
 ) -> IngestReport:
     places = Places(settings)
     sightings: set[Sighting] = set(db.execute("SELECT session_id, origin, place FROM sightings"))
-    surveyed = survey(settings, {id_ for id_, _, place in sightings if place == places.this_repo}, also_auto)
+    scanned = scan(settings, {id_ for id_, _, place in sightings if place == places.this_repo}, also_auto)
     forgotten = _forgotten(db, settings)
-    found = [item for item in surveyed.found.values() if item.session_id not in forgotten]
+    found = [item for item in scanned.found.values() if item.session_id not in forgotten]
     stored = {
         (id_, origin): mark for id_, origin, mark in db.execute("SELECT session_id, origin, fingerprint FROM readings")
     }
@@ -61,10 +61,10 @@ def _ingest(
         with transaction(db):
             _record_sightings(db, seen - sightings)
             _drop_trace_files(db, vanished)
-    return IngestReport(len(changed), len(found) - len(changed), surveyed.other_repos)
+    return IngestReport(len(changed), len(found) - len(changed), scanned.other_repos)
 
 
-def _read_and_store(db: sqlite3.Connection, changed: list[Found], store: Path, scheduler: str | None) -> None:
+def _read_and_store(db: sqlite3.Connection, changed: list[SessionSource], store: Path, scheduler: str | None) -> None:
     done = 0
     with closing(read_in_batches(changed, store, scheduler)) as batches:
         for batch in batches:
@@ -78,7 +78,7 @@ def _read_and_store(db: sqlite3.Connection, changed: list[Found], store: Path, s
             show_progress("Reading sessions", done, len(changed))
 
 
-def _store(db: sqlite3.Connection, found: Found, blob: bytes) -> None:
+def _store(db: sqlite3.Connection, found: SessionSource, blob: bytes) -> None:
     key = (found.session_id, found.origin)
     if db.execute("SELECT 1 FROM forgotten WHERE session_id = ?", key[:1]).fetchone():
         return

@@ -9,9 +9,9 @@ import msgspec
 from msgspec.structs import replace
 
 from runatlas.errors import RunatlasError
-from runatlas.merge import merge
 from runatlas.model import Edge, Trace
-from runatlas.sources.values import epoch_ms
+from runatlas.model.merge import merge
+from runatlas.model.values import epoch_ms
 from runatlas.store.copies import without_copies
 from runatlas.store.places import Selection
 

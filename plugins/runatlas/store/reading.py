@@ -11,15 +11,15 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from runatlas.code_digest import parser_digest
 from runatlas.errors import RunatlasError
-from runatlas.merge import merge
 from runatlas.model import DAMAGE_WORDS
-from runatlas.sources import bookmarks
-from runatlas.sources.bookmarks import Bookmarks
-from runatlas.sources.discovery import read_session
+from runatlas.model.merge import merge
+from runatlas.readers import checkpoints
+from runatlas.readers.checkpoints import Checkpoints
+from runatlas.readers.discovery import read_session
 from runatlas.store.cache import Cache, open_cache
-from runatlas.store.survey import Found
-from runatlas.version import parser_digest
+from runatlas.store.scan import SessionSource
 from runatlas.workers import dask_workers, local_workers, map_ahead
 
 _BATCH_BYTES = 8 * 2**20
@@ -30,12 +30,12 @@ _PARALLEL_FROM_BYTES = 32 * 2**20
 class Reading(NamedTuple):
     trace: bytes
     damage: list[str]
-    bookmarks: Bookmarks
+    checkpoints: Checkpoints
 
 
 def read_in_batches(
-    changed: Sequence[Found], store: Path, scheduler: str | None
-) -> Generator[list[tuple[Found, Reading]], None, None]:
+    changed: Sequence[SessionSource], store: Path, scheduler: str | None
+) -> Generator[list[tuple[SessionSource, Reading]], None, None]:
     batches = list(_batches(changed))
     with ExitStack() as stack:
         executor: Executor | None
@@ -45,20 +45,20 @@ def read_in_batches(
             worthwhile = len(batches) > 1 and sum(found.size for found in changed) > _PARALLEL_FROM_BYTES
             executor, width = stack.enter_context(local_workers(worthwhile)), 0
         cache = stack.enter_context(open_cache(store))
-        jobs = ([(found, _bookmarks(cache, found)) for found in batch] for batch in batches)
+        jobs = ([(found, _checkpoints(cache, found)) for found in batch] for batch in batches)
         for batch, readings in zip(batches, map_ahead(read_batch, jobs, executor, width), strict=True):
             for found, reading in zip(batch, readings, strict=True):
-                if reading.bookmarks:
-                    cache.put(_slot(found), parser_digest(), msgspec.msgpack.encode(reading.bookmarks))
+                if reading.checkpoints:
+                    cache.put(_slot(found), parser_digest(), msgspec.msgpack.encode(reading.checkpoints))
             yield list(zip(batch, readings, strict=True))
 
 
-def read_batch(batch: Sequence[tuple[Found, Bookmarks]]) -> list[Reading]:
+def read_batch(batch: Sequence[tuple[SessionSource, Checkpoints]]) -> list[Reading]:
     """What a worker does: a pure function from files to traces."""
     return [_read(found, dict(marks)) for found, marks in batch]
 
 
-def _read(found: Found, marks: Bookmarks) -> Reading:
+def _read(found: SessionSource, marks: Checkpoints) -> Reading:
     for path in (part.files[0].path for part in found.parts):
         if not os.path.exists(os.path.dirname(os.path.dirname(path))):
             raise RunatlasError(f"{path}: a worker cannot see this file. Each needs the sources at the same path.")
@@ -73,17 +73,17 @@ def _read(found: Found, marks: Bookmarks) -> Reading:
     return Reading(msgspec.json.encode(replace(trace, sample=trace.sample or found.sample)), damage, marks)
 
 
-def _bookmarks(cache: Cache, found: Found) -> Bookmarks:
-    may_have_any = found.size >= bookmarks.SMALLEST_BYTES and found.origin == "transcripts"
-    return (may_have_any and cache.get(_slot(found), parser_digest(), Bookmarks)) or {}
+def _checkpoints(cache: Cache, found: SessionSource) -> Checkpoints:
+    may_have_any = found.size >= checkpoints.SMALLEST_BYTES and found.origin == "transcripts"
+    return (may_have_any and cache.get(_slot(found), parser_digest(), Checkpoints)) or {}
 
 
-def _slot(found: Found) -> str:
-    return f"bookmarks/{found.session_id}"
+def _slot(found: SessionSource) -> str:
+    return f"checkpoints/{found.session_id}"
 
 
-def _batches(changed: Sequence[Found]) -> Iterator[list[Found]]:
-    batch: list[Found] = []
+def _batches(changed: Sequence[SessionSource]) -> Iterator[list[SessionSource]]:
+    batch: list[SessionSource] = []
     size = 0
     for found in sorted(changed, key=lambda found: (found.session_id, found.origin)):
         batch.append(found)

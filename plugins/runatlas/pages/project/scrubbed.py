@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from runatlas.model.values import bounded
 from runatlas.project.method.parts import GONE, TITLE
 from runatlas.project.record import ADR, DECIDE, IMPORT, LINK, Link, MoveRecord, Precedent, bare_name, type_of
-from runatlas.sources.values import bounded
 
 T = TypeVar("T")
 

@@ -5,10 +5,10 @@ import re
 from typing import Literal
 
 from runatlas.model import Record
+from runatlas.model.values import bounded
 from runatlas.project.dates import iso_date
 from runatlas.project.record import Value
 from runatlas.project.spelling import either, find
-from runatlas.sources.values import bounded
 
 Kind = Literal["string", "text", "enum", "number", "boolean", "date"]
 MAX_TEXT_CHARS = 20_000

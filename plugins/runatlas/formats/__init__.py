@@ -1,0 +1,1 @@
+"""Our own files: trace files and scenes, and the YAML that people write by hand."""

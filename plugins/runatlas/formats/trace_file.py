@@ -1,0 +1,174 @@
+"""Trace files: a gated session as JSON that is safe to commit. They come from other people, so all is checked."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import msgspec
+
+from runatlas.errors import RunatlasError
+from runatlas.model import (
+    INFERRED,
+    MAIN,
+    Edge,
+    GatedTrace,
+    Join,
+    Provenance,
+    Record,
+    Trace,
+    closes_a_cycle,
+    is_folder_name,
+    is_opaque_id,
+)
+from runatlas.model.files import SessionFiles, SourceFile
+from runatlas.model.values import MAX_COUNT, bounded
+
+VERSION = 1
+MAX_BYTES = 100 * 2**20
+
+_MARK = "runatlas-trace"
+_HASHED_ID = re.compile(r"h-[0-9a-f]{12}")
+_LATEST_MS = 10**14
+_LONGEST_TEXT = 20_000
+
+
+class TraceFile(Record, frozen=True):
+    """One session, as runatlas exports it."""
+
+    format: Literal["runatlas-trace"]
+    version: int
+    provenance: Provenance
+    """`mock` for a sample. Each edge and outcome names its own evidence in `source` and `outcome_source`."""
+    inferred: tuple[str, ...]
+    """The kinds of evidence that are inferred; all others are observed."""
+    trace: Trace
+
+
+class _Header(Record, frozen=True):
+    format: object = None
+    version: object = None
+
+
+def trace_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(TraceFile)}
+
+
+def encode_trace(trace: GatedTrace) -> bytes:
+    """Deterministic, with one record on each line, so that a session that grew is a small diff."""
+    encode = msgspec.json.encode
+    members = []
+    for name in trace.__struct_fields__:
+        value = getattr(trace, name)
+        if isinstance(value, tuple) and value:
+            members.append(b' "%s": [\n  %s\n ]' % (name.encode(), b",\n  ".join(map(encode, value))))
+        elif value is not None and value is not False and value != ():
+            members.append(b' "%s": %s' % (name.encode(), encode(value)))
+    provenance = b"mock" if trace.sample else b"observed"
+    head = b'{"format": "%s", "version": %d, "provenance": "%s", ' % (_MARK.encode(), VERSION, provenance)
+    return b'%s"inferred": %s,\n"trace": {\n%s\n}}\n' % (head, encode(sorted(INFERRED)), b",\n".join(members))
+
+
+def claim_sessions(files: Iterable[SourceFile], in_traces_folder: bool) -> list[SessionFiles]:
+    """In a folder of traces every JSON file must be one. Elsewhere, other JSON files are passed over."""
+    return [
+        SessionFiles(_session_id(file), "trace", (msgspec.structs.replace(file, name=file.basename),))
+        for file in files
+        if file.path.endswith(".json") and (in_traces_folder or _has_mark(file))
+    ]
+
+
+def read_trace_file(path: Path) -> Trace:
+    if (size := path.stat().st_size) > MAX_BYTES:
+        raise RunatlasError(f"{path}: a trace file may hold {MAX_BYTES >> 20} MiB, and this one has {size >> 20}.")
+    try:
+        data = _as_utf8(path.read_bytes())
+        header = msgspec.json.decode(data, type=_Header)
+        if header.format != _MARK:
+            raise ValueError(f'it lacks "format": "{_MARK}"')
+        if isinstance(header.version, int) and header.version > VERSION:
+            raise RunatlasError(f"{path}: format version {header.version} is newer than this runatlas; upgrade it.")
+        file = msgspec.json.decode(data, type=TraceFile)
+        trace = msgspec.convert(_printable(msgspec.to_builtins(file.trace)), Trace)
+        if fault := next(_faults(trace), None):
+            raise ValueError(fault)
+    except (ValueError, RecursionError) as error:
+        conflicted = b"\n<<<<<<< " in b"\n" + path.read_bytes()
+        cause = "it holds a git merge conflict; keep either side, and export again" if conflicted else error
+        raise RunatlasError(f"{path}: not a valid trace file: {cause}.") from error
+    return msgspec.structs.replace(trace, sample=trace.sample or file.provenance == "mock")
+
+
+def _as_utf8(data: bytes) -> bytes:
+    encoding = json.detect_encoding(data)
+    return data.removeprefix(codecs.BOM_UTF8) if encoding.startswith("utf-8") else data.decode(encoding).encode()
+
+
+def _has_mark(file: SourceFile) -> bool:
+    try:
+        with open(file.path, "rb") as stream:
+            head = stream.read(1024)
+    except OSError:
+        return False
+    return _MARK.encode() in head.replace(b"\0", b"")
+
+
+def _session_id(file: SourceFile) -> str:
+    """An exported file is named for its session, so it need not be read to be found unchanged."""
+    stem = file.basename.removesuffix(".json")
+    return stem if len(stem) == 36 and is_opaque_id(stem) else read_trace_file(Path(file.path)).id
+
+
+def _printable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _printable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_printable(item) for item in value]
+    if isinstance(value, int | float) and not abs(value) < _LATEST_MS:
+        raise ValueError(f"the number {value} is out of range")
+    return (bounded(value, _LONGEST_TEXT) or "") if isinstance(value, str) else value
+
+
+def _faults(trace: Trace) -> Iterator[str]:
+    for name in (trace.id, trace.forked_from, *(run.id for run in trace.runs)):
+        if name is not None and not is_folder_name(name):
+            yield f"the id {name!r} cannot name a folder"
+    if trace.start_epoch_ms is not None and trace.start_epoch_ms < 0:
+        yield "it starts before 1970"
+    ids = {agent.id for agent in trace.agents}
+    if len(ids) < len(trace.agents):
+        yield "two agents have one id"
+    run_ids = {run.id for run in trace.runs}
+    for agent in trace.agents:
+        if agent.id != agent.public_id or not (is_opaque_id(agent.id) or _HASHED_ID.fullmatch(agent.id)):
+            yield f"{agent.id!r} is not a public agent id"
+        if (agent.id == MAIN) != (agent.kind == "main"):
+            yield f"agent {agent.id} is of kind {agent.kind}"
+        if agent.run_id is not None and agent.run_id not in run_ids:
+            yield f"agent {agent.id} names a run that is not in the file"
+    owned: tuple[Any, ...] = (*trace.spans, *trace.turns, *trace.todos, *trace.usage, *trace.compactions)
+    owned += trace.references
+    named = {record.agent_id for record in owned} | {
+        end for edge in trace.edges for end in (edge.sender, edge.receiver)
+    }
+    if missing := named - ids:
+        yield f"it names an agent {min(missing)!r} that is not among its agents"
+    if not all(0 <= number <= MAX_COUNT for usage in trace.usage for number in (*usage.counts, usage.web_searches)):
+        yield "a token count is out of range"
+    if len({usage.key for usage in trace.usage}) < len(trace.usage):
+        yield "two responses have one key"
+    yield from _spawn_faults(trace)
+
+
+def _spawn_faults(trace: Trace) -> Iterator[str]:
+    spawns: dict[str, Edge] = {}
+    for edge in trace.edges:
+        if edge.kind != "spawn":
+            continue
+        if edge.source not in get_args(Join):
+            yield f"{edge.source} is not a join"
+        if edge.receiver in spawns or edge.receiver == MAIN or closes_a_cycle(edge, spawns):
+            yield f"agent {edge.receiver} has two parents, or descends from itself"
+        spawns[edge.receiver] = edge

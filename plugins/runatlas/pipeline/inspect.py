@@ -1,0 +1,87 @@
+"""One run or session, straight from its files. No store is touched."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from runatlas.analysis.run import RunReport, analyse_run
+from runatlas.analysis.session import SessionReport
+from runatlas.analysis.status import is_live
+from runatlas.errors import RunatlasError
+from runatlas.formats.yaml_file import read_document
+from runatlas.model import Agent, Run, Trace
+from runatlas.pipeline.sessions import view_options
+from runatlas.privacy.scrub import Scrubber
+from runatlas.readers import discovery
+from runatlas.readers.claude_code.layout import run_id_of
+from runatlas.settings import Settings
+from runatlas.store.scan import scan
+from runatlas.times import now_ms
+
+log = logging.getLogger("mkdocs.plugins.runatlas")
+
+
+def inspect_run(path: Path, settings: Settings, groups_file: Path | None) -> tuple[SessionReport, RunReport]:
+    if path.name == "journal.jsonl":
+        path = path.parent
+    elif path.is_dir() and (transcript := path.with_name(f"{path.name}.jsonl")).is_file():
+        path = transcript
+    traces = list(discovery.read(path))
+    if len(traces) != 1:
+        found = f"{len(traces)} sessions" if traces else "no workflow run and no session"
+        raise RunatlasError(f"{path}: it holds {found}. Name one `wf_*` folder or transcript; `--list` shows the runs.")
+    trace = traces[0]
+    report = _report(trace, settings)
+    if path.is_dir() and len(report.runs) == 1 and all(agent.run_id for agent in report.tree.tasks):
+        run, agents = report.runs[0].run, report.runs[0].agents
+    else:
+        run, agents = Run(trace.id, name=report.title), report.tree.tasks or report.tree.ordered
+        if len(report.runs) == 1:
+            run = Run(trace.id, name=report.title, phases=report.runs[0].run.phases)
+    groups = _read_groups(groups_file, trace.agents, Scrubber(settings.options.redact)) if groups_file else None
+    return report, analyse_run(run, agents, groups)
+
+
+def list_runs(settings: Settings) -> Iterator[tuple[str, SessionReport, RunReport]]:
+    """Each run under the sources, with its folder."""
+    for found in scan(settings, ()).found.values():
+        for part in found.parts:
+            folders = {run_id_of(file): str(Path(file.path).parent) for file in part.files}
+            if folders.keys() - {None}:
+                report = _report(discovery.read_session(part), settings)
+                yield from ((folders[run.run.id], report, run) for run in report.runs if run.run.id in folders)
+
+
+def find_run(run_id: str, settings: Settings) -> Path | None:
+    parts = (part for found in scan(settings, ()).found.values() for part in found.parts)
+    return next((Path(file.path).parent for part in parts for file in part.files if run_id_of(file) == run_id), None)
+
+
+def _report(trace: Trace, settings: Settings) -> SessionReport:
+    end_ms = None if trace.start_epoch_ms is None else trace.start_epoch_ms + trace.end_ms
+    return view_options(settings).report(trace, is_live(end_ms, now_ms(), settings.options.watchdog_minutes))
+
+
+def _read_groups(path: Path, agents: Sequence[Agent], scrub: Scrubber) -> dict[str, list[str]]:
+    """Matched before the gate, so that the layers are the same at every privacy level."""
+    document = read_document(path)
+    if not isinstance(document, Mapping) or not document:
+        raise RunatlasError(f"{path}: expected a map from each group's name to a list of agent ids or label globs.")
+    groups: dict[str, list[str]] = {}
+    for name, listed in document.items():
+        patterns = listed if isinstance(listed, list) else [listed]
+        if not all(isinstance(pattern, str | int) for pattern in patterns):
+            raise RunatlasError(f"{path}: group {name!r} must be a list of agent ids or label globs.")
+        members = groups.setdefault(scrub(str(name)), [])
+        for pattern in map(str, patterns):
+            matched = [agent.public_id for agent in agents if _matches(agent, pattern)]
+            if not matched:
+                log.warning("runatlas: %s: in group %r, %r matches no agent's id or label", path, name, pattern)
+            members += matched
+    return groups
+
+
+def _matches(agent: Agent, pattern: str) -> bool:
+    names = [name for name in (agent.id, agent.public_id, agent.label, agent.name) if name]
+    return pattern in names or any(fnmatchcase(name, pattern) for name in names[2:])

@@ -1,0 +1,119 @@
+"""Builds each session's pages, or takes them from the cache."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from runatlas.analysis.prices import load_table, table_version
+from runatlas.analysis.summary import SessionSummary, summarise
+from runatlas.code_digest import pages_digest
+from runatlas.model import Record, Reference, Trace
+from runatlas.pages.page import Download, Links, Page
+from runatlas.pages.render import compile_templates
+from runatlas.pages.session import Surroundings, session_outputs
+from runatlas.pipeline.sessions import Sessions, ViewOptions
+from runatlas.privacy.gate import is_well_formed
+from runatlas.store.cache import Cache
+from runatlas.store.database import open_store, transaction
+from runatlas.store.queries import StoredSession, decode_trace, load_trace, select_sessions
+from runatlas.workers import local_workers, map_ahead, show_progress
+
+_BATCH = 16
+_PARALLEL_FROM = 200
+
+
+class Built(Record, frozen=True):
+    summary: SessionSummary
+    pages: tuple[Page, ...] = ()
+    downloads: tuple[Download, ...] = ()
+    records: tuple[tuple[str, str], ...] = ()
+    """The project-graph records that its page links to."""
+
+
+class Job(NamedTuple):
+    trace: Trace | bytes
+    """As JSON for a worker, since that is far quicker than a pickle."""
+    live: bool
+    around: Surroundings
+
+
+_decode_built = msgspec.msgpack.Decoder(Built).decode
+
+
+def build_sessions(
+    sessions: Sessions, links: Links, cache: Cache, records: Mapping[str, tuple[str, str]]
+) -> Iterator[Built]:
+    """`records` maps a receipt or call id to the title of its project-graph record, and the link to it."""
+    settings, view = sessions.settings, sessions.view
+    with open_store(settings.store) as db, transaction(db, "DEFERRED"):
+        # Selected again inside this snapshot, in case another build has written since.
+        stored = select_sessions(db, sessions.selection, settings.options.exclude)
+        surroundings = _surroundings(sessions, stored)
+        common = cache_key(view, links, table_version())
+        slots = {session.id: f"{view.level}/session/{session.id}" for session in stored}
+        keys = {s.id: cache_key(common, s, sessions.is_live(s), surroundings[s.id]) for s in stored}
+        cache.discard([slot for slot in cache.slots() if "/session/" in slot and slot.rpartition("/")[2] not in slots])
+
+        missing = []
+        for session in stored:
+            built = cache.get(slots[session.id], keys[session.id], Built)
+            if built and built.records == _cited(built.summary.references, records):
+                yield built
+            else:
+                missing.append(session)
+
+        def job(session: StoredSession) -> Job:
+            trace = load_trace(db, session)
+            cited = _cited(list(filter(is_well_formed, trace.references)), records)
+            around = msgspec.structs.replace(surroundings[session.id], records=cited)
+            return Job(msgspec.json.encode(trace) if parallel else trace, sessions.is_live(session), around)
+
+        if parallel := len(missing) >= _PARALLEL_FROM:
+            # Once, for all the forked workers.
+            load_table()
+            compile_templates()
+        batches = [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
+        with local_workers(parallel) as executor:
+            results = map_ahead(_build_batch, ((view, links, list(map(job, batch))) for batch in batches), executor)
+            for number, (batch, blobs) in enumerate(zip(batches, results, strict=True), 1):
+                for session, blob in zip(batch, blobs, strict=True):
+                    cache.put(slots[session.id], keys[session.id], blob)
+                    yield _decode_built(blob)
+                show_progress("Drawing sessions", min(number * _BATCH, len(missing)), len(missing))
+
+
+def cache_key(*values: object) -> str:
+    return hashlib.sha256(msgspec.msgpack.encode((pages_digest(), values))).hexdigest()[:24]
+
+
+def _build_batch(work: tuple[ViewOptions, Links, Sequence[Job]]) -> list[bytes]:
+    view, links, jobs = work
+    return [msgspec.msgpack.encode(_build(job, view, links)) for job in jobs]
+
+
+def _build(job: Job, view: ViewOptions, links: Links) -> Built:
+    report = view.report(decode_trace(job.trace) if isinstance(job.trace, bytes) else job.trace, job.live)
+    outputs = list(session_outputs(report, links, job.around)) if report.tree.agents else []
+    pages = tuple(output for output in outputs if isinstance(output, Page))
+    return Built(summarise(report), pages, tuple(o for o in outputs if isinstance(o, Download)), job.around.records)
+
+
+def _cited(references: Sequence[Reference], records: Mapping[str, tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+    return tuple(dict.fromkeys(records[reference.value] for reference in references if reference.value in records))
+
+
+def _surroundings(sessions: Sessions, stored: Sequence[StoredSession]) -> dict[str, Surroundings]:
+    with_pages = {session.id for session in stored if session.has_page}
+    forks: dict[str | None, list[str]] = {}
+    for session in stored:
+        if session.has_page:
+            forks.setdefault(session.forked_from, []).append(session.id)
+    repo_url = sessions.settings.repo_url
+    return {
+        s.id: Surroundings(
+            s.forked_from in with_pages, tuple(forks.get(s.id, ())), repo_url=repo_url if s.is_this_repos else None
+        )
+        for s in stored
+    }

@@ -1,0 +1,72 @@
+"""The sessions that the settings select. Nothing leaves here without passing the gate."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import astuple
+
+from runatlas.analysis.prices import Overrides
+from runatlas.analysis.session import SessionReport
+from runatlas.analysis.status import is_live
+from runatlas.model import Level, Trace, public_agent_id
+from runatlas.privacy.gate import gate
+from runatlas.settings import Settings
+from runatlas.store.database import open_store, transaction
+from runatlas.store.ingest import update_store
+from runatlas.store.places import Places
+from runatlas.store.queries import StoredSession, load_trace, match_id, select_sessions
+from runatlas.times import now_ms
+
+
+class ViewOptions(NamedTuple):
+    """The settings that decide how a stored session is shown."""
+
+    level: Level
+    redact: tuple[str, ...]
+    prices: Overrides
+
+    def report(self, trace: Trace, live: bool) -> SessionReport:
+        return SessionReport(gate(trace, self.level, self.redact), live, self.prices)
+
+
+class Sessions:
+    def __init__(self, settings: Settings, level: Level | None = None) -> None:
+        options = settings.options
+        self.settings = settings
+        self.view = view_options(settings, level)
+        self.now_ms = now_ms()
+        self.ingested = update_store(settings)
+        self.selection = Places(settings).selection()
+        with open_store(settings.store) as db:
+            self.stored = select_sessions(db, self.selection, options.exclude)
+        self.with_pages = {session.id: session for session in self.stored if session.has_page}
+
+    def is_live(self, session: StoredSession) -> bool:
+        return is_live(session.end_epoch_ms, self.now_ms, self.settings.options.watchdog_minutes)
+
+    def find(self, prefix: str) -> StoredSession:
+        return self.with_pages[match_id(prefix, self.with_pages)]
+
+    def report(self, session: StoredSession) -> SessionReport:
+        (report,) = self.reports([session])
+        return report
+
+    def reports(self, sessions: Sequence[StoredSession]) -> Iterator[SessionReport]:
+        with open_store(self.settings.store) as db:
+            for session in sessions:
+                with transaction(db, "DEFERRED"):
+                    trace = load_trace(db, session)
+                yield self.view.report(trace, self.is_live(session))
+
+
+def find_agent(session_id: str, given: str, public_ids: Collection[str]) -> str:
+    """By its own id, its public id, or a unique prefix of that."""
+    hashed = public_agent_id(session_id, given)
+    return hashed if hashed in public_ids else match_id(given, public_ids, "agent")
+
+
+def view_options(settings: Settings, level: Level | None = None) -> ViewOptions:
+    options = settings.options
+    return ViewOptions(
+        level or options.privacy, options.redact, {model: astuple(price) for model, price in options.prices.items()}
+    )

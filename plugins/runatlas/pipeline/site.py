@@ -1,0 +1,137 @@
+"""Everything that the atlas adds to a site, one piece at a time, so that memory does not grow with the pages."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
+
+from runatlas.analysis.summary import SessionSummary
+from runatlas.formats.scene import load_scenes, scene_schema
+from runatlas.formats.trace_file import trace_schema
+from runatlas.model import Level
+from runatlas.pages.bundle import asset_files
+from runatlas.pages.cost import cost_outputs
+from runatlas.pages.dag.downloads import dag_downloads
+from runatlas.pages.dag.levels import dag_page, plan_dag
+from runatlas.pages.listings import hosts_page, index_pages, overview_page
+from runatlas.pages.page import Download, Links, Page
+from runatlas.pages.scenes import scene_pages
+from runatlas.pages.session import session_path
+from runatlas.pipeline.session_pages import build_sessions, cache_key
+from runatlas.pipeline.sessions import Sessions
+from runatlas.privacy.scrub import Scrubber
+from runatlas.readers.discovery import default_folders
+from runatlas.settings import AUTO, Settings
+from runatlas.store.cache import Cache, open_cache
+
+if TYPE_CHECKING:
+    from runatlas.pages.project import MadeIn, ProjectSite
+
+_SECTIONS = {"": "Agent runs", "sessions/": "Sessions", "dag/": "DAG", "cost/": "Cost", "hosts/": "Hosts"}
+
+
+class SearchEntry(NamedTuple):
+    path: str
+    title: str
+    text: str
+
+
+class Site:
+    def __init__(self, settings: Settings, level: Level, directory_urls: bool) -> None:
+        """Updates the store, and reads what the user wrote."""
+        self.settings = settings
+        self.scenes = {scene.id: scene for scene in load_scenes(settings.scenes_dir)}
+        self.sessions = Sessions(settings, level)
+        self._scrub = Scrubber(settings.options.redact, [str(settings.base_dir), str(Path.home())])
+        self._project = self._read_project()
+        optional = {"scenes": bool(self.scenes), "project": self._project is not None}
+        self.links = Links("", directory_urls, tuple(name for name, present in optional.items() if present))
+
+    @property
+    def front_pages(self) -> dict[str, str]:
+        """By path, the titles of the few pages that a nav or a Markdown link may name."""
+        scenes = {f"scenes/{scene.id}/": f"Scene {scene.id}" for scene in self.scenes.values()}
+        return _SECTIONS | {f"{name}/": name.capitalize() for name in self.links.sections} | scenes
+
+    def outputs(self) -> Iterator[Page | Download | SearchEntry]:
+        for output in self._outputs():
+            yield output
+            if isinstance(output, Page) and output.keywords is not None:
+                yield SearchEntry(output.path, output.title, output.keywords)
+
+    def _outputs(self) -> Iterator[Page | Download | SearchEntry]:
+        links = self.links
+        yield from asset_files()
+        for name, schema in (("trace", trace_schema()), ("scene", scene_schema())):
+            yield Download(f"schemas/{name}.json", msgspec.json.format(msgspec.json.encode(schema)))
+        summaries: list[SessionSummary] = []
+        with open_cache(self.settings.store) as cache:
+            for built in build_sessions(self.sessions, links, cache, self._records()):
+                summaries.append(built.summary)
+                yield from built.pages
+                yield from built.downloads
+            summaries.sort(key=lambda summary: (summary.start_epoch_ms or 0, summary.id))
+            yield from self._dag(summaries, cache)
+        yield from (SearchEntry(session_path(s.id), s.title, s.keywords) for s in summaries if s.agents)
+        yield from dag_downloads(summaries)
+        yield overview_page(summaries, links, list(self._looked()), self.sessions.ingested.other_repos)
+        yield from index_pages(summaries, links)
+        yield from cost_outputs(summaries, links)
+        yield hosts_page(summaries, links)
+        yield from scene_pages(list(self.scenes.values()), links)
+        if self._project:
+            yield from self._project.pages(links, dict(self._made_in(self._project, summaries)))
+
+    def _dag(self, summaries: list[SessionSummary], cache: Cache) -> Iterator[Page]:
+        folder = f"{self.sessions.view.level}/dag/"
+        stale = {slot for slot in cache.slots() if slot.startswith(folder)}
+        for plan in plan_dag(summaries, self.links):
+            slot, key = folder + plan.path, cache_key(plan, self.links)
+            stale.discard(slot)
+            if not (page := cache.get(slot, key, Page)):
+                page = dag_page(plan, self.links)
+                cache.put(slot, key, msgspec.msgpack.encode(page))
+            yield page
+        cache.discard(stale)
+
+    def _looked(self) -> Iterator[str]:
+        """The overview is published, so these name no home folder and no path above the site's."""
+        home, base = Path.home(), self.settings.base_dir
+        for source in self.settings.sources:
+            for folder in default_folders() if source.path == AUTO else [Path(source.path)]:
+                if folder.is_relative_to(base) and base != home:
+                    shown = os.path.relpath(folder, base)
+                else:
+                    shown = f"~/{folder.relative_to(home).as_posix()}" if folder.is_relative_to(home) else str(folder)
+                yield self._scrub(shown.encode(errors="replace").decode()) + ("" if folder.exists() else " (not there)")
+
+    def _read_project(self) -> "ProjectSite | None":
+        if not self.settings.project_dir.is_dir():
+            return None
+        from runatlas.pages.project import ProjectSite
+
+        return ProjectSite(self.settings.project_dir, self.settings.docs_dir, self._scrub, self.sessions.now_ms)
+
+    def _records(self) -> dict[str, tuple[str, str]]:
+        if not self._project:
+            return {}
+        links = self.links.at(session_path("any"))
+        records = {
+            id_: (c.title, links.page(c.path) + (f"#{c.anchor}" if c.anchor else ""))
+            for id_, c in self._project.citations().items()
+        }
+        return records | {call: records[id_] for call, id_ in self._project.tool_use_ids().items() if id_ in records}
+
+    def _made_in(self, project: "ProjectSite", summaries: list[SessionSummary]) -> Iterator[tuple[str, "MadeIn"]]:
+        from runatlas.pages.project import MadeIn
+
+        calls = project.tool_use_ids()
+        # Newest first, so that the oldest session with a receipt has the last word.
+        for session in reversed(summaries):
+            for reference in session.references:
+                record_id = calls.get(reference.value) if reference.kind == "call" else reference.value
+                agent = next((agent for agent in session.agents if agent.id == reference.agent_id), None)
+                if record_id and agent and reference.kind in ("receipt", "call"):
+                    yield record_id, MadeIn(session.id, session.title, agent.id, agent.name)

@@ -1,0 +1,106 @@
+"""Weaves the atlas into hand-written pages: `runatlas` fences and `session:` links."""
+
+import html
+import logging
+import re
+from pathlib import Path
+from typing import Any, get_args
+from urllib.parse import unquote
+
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.pages import Page
+
+from runatlas.errors import RunatlasError
+from runatlas.pages.embeds import View, embed_scene, embed_session
+from runatlas.pages.page import Links
+from runatlas.pipeline.sessions import find_agent
+from runatlas.pipeline.site import Site
+from runatlas.plugin.instant import fit_for_navigation
+
+log = logging.getLogger("mkdocs.plugins.runatlas")
+
+_SUPERFENCES = "pymdownx.superfences"
+_FENCE = re.compile(r'<div data-runatlas-fence="([0-9a-f]*)"></div>')
+_EMBED = re.compile(r'<div data-runatlas-embed="(\d+)"></div>')
+_LINK = re.compile(r'(<a\b[^>]*?) href="session:([^"#]*)(#[^"]*)?"')
+_VIEWS: dict[str, View] = {view: view for view in get_args(View)}
+
+
+def add_fence(config: MkDocsConfig) -> None:
+    """Superfences changes how every code block is drawn, so a site that has no such fence is not given it."""
+    loaded = next((name for name in (_SUPERFENCES, "pymdownx.extra") if name in config.markdown_extensions), None)
+    if loaded is None:
+        if not any(
+            re.search(rb"(```|~~~) *runatlas\b", file.read_bytes())
+            for file in Path(config.docs_dir).rglob("*.md")
+            if file.is_file()
+        ):
+            return
+        config.markdown_extensions.append(_SUPERFENCES)
+    settings = config.mdx_configs.setdefault(loaded or _SUPERFENCES, {})
+    if loaded == "pymdownx.extra":
+        settings = settings.setdefault(_SUPERFENCES, {})
+    others = [fence for fence in settings.get("custom_fences", ()) if fence.get("name") != "runatlas"]
+    settings["custom_fences"] = [*others, {"name": "runatlas", "class": "runatlas", "format": _hold_place}]
+
+
+def _hold_place(source: str, *_: Any, **__: Any) -> str:
+    # Superfences swallows a formatter's errors, and does not say which page it is on. So the work is done later.
+    return f'<div data-runatlas-fence="{source.encode().hex()}"></div>'
+
+
+class Weaver:
+    def __init__(self, site: Site | None, prefix: str) -> None:
+        """Without a site, as when the plugin is turned off, fences and links quietly lead nowhere."""
+        self._site, self._prefix = site, prefix
+        self._embeds: list[str] = []
+
+    def resolve(self, content: str, page: Page) -> str:
+        site = self._site
+        if site is None:
+            return _LINK.sub(r"\1", _FENCE.sub("", content))
+        root = "../" * page.file.dest_uri.count("/") + self._prefix
+        links = Links(root, site.links.directory_urls, site.links.sections)
+
+        def fence(match: re.Match[str]) -> str:
+            try:
+                self._embeds.append(_picture(site, bytes.fromhex(match[1]).decode(), links))
+            except RunatlasError as error:
+                log.warning("runatlas: %s: in a runatlas fence, %s", page.file.src_uri, error)
+                return "<p><em>This picture is not in this site.</em></p>"
+            return f'<div data-runatlas-embed="{len(self._embeds) - 1}"></div>'
+
+        def link(match: re.Match[str]) -> str:
+            try:
+                return f'{match[1]} href="{_address(site, unquote(match[2]), html.unescape(match[3] or ""), links)}"'
+            except RunatlasError as error:
+                log.warning("runatlas: %s: in the link session:%s, %s", page.file.src_uri, match[2], error)
+                return match[1]
+
+        return _LINK.sub(link, _FENCE.sub(fence, content))
+
+    def embed(self, content: str, config: MkDocsConfig) -> str:
+        return _EMBED.sub(lambda match: fit_for_navigation(self._embeds[int(match[1])], config), content)
+
+
+def _picture(site: Site, source: str, links: Links) -> str:
+    lines = (line.partition(":") for line in re.sub(r"(^|\s)#.*", "", source).splitlines() if line.strip())
+    given = {key.strip().lower(): value.strip().strip("\"'") for key, _, value in lines}
+    if given.keys() == {"scene"}:
+        if given["scene"] not in site.scenes:
+            raise RunatlasError(
+                f"no scene has the id {given['scene']!r}; there are: {', '.join(site.scenes) or 'none'}."
+            )
+        return embed_scene(site.scenes[given["scene"]], links)
+    view = _VIEWS.get(given.pop("view", "graph").lower())
+    if given.keys() != {"session"} or view is None:
+        raise RunatlasError("write `scene: ID`, or `session: ID` and `view:` with graph, timeline or replay.")
+    return embed_session(site.sessions.report(site.sessions.find(given["session"])), view, links)
+
+
+def _address(site: Site, session_id: str, fragment: str, links: Links) -> str:
+    session = site.sessions.find(session_id)
+    if fragment.startswith("#agent-"):
+        agents = site.sessions.report(session).tree.agents
+        return links.session(session.id, find_agent(session.id, unquote(fragment.removeprefix("#agent-")), agents))
+    return links.session(session.id) + html.escape(fragment)

@@ -1,0 +1,119 @@
+"""Which files make up which session.
+
+<session>.jsonl                                      the main transcript; in 1.0 the agents too
+agent-<id>.jsonl                                     2.0 agents, which name their session inside
+<session>/subagents/agent-<id>.jsonl, .meta.json     agents at any depth, and their sidecars
+<session>/subagents/workflows/<run id>/              a run's agents and journal.jsonl
+<session>/subagents/model-calls/calls.jsonl.record   the usage of compaction calls
+<session>/workflows/<run id>.json                    the run record
+"""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+from runatlas.model.files import SessionFiles, SourceFile
+from runatlas.readers.claude_code.records import HEADS, Head
+from runatlas.readers.jsonl import NoticeLog
+
+Role = Literal["main", "agent", "sidecar", "journal", "run_record", "model_calls"]
+
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_LINES_TO_PEEK = 500
+
+
+def default_folders() -> list[Path]:
+    if configured := os.environ.get("CLAUDE_CONFIG_DIR"):
+        return [Path(configured).expanduser() / "projects"]
+    xdg = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    return [Path.home() / ".claude" / "projects", xdg / "claude" / "projects"]
+
+
+def role_of(basename: str) -> Role | None:
+    if basename.endswith(".jsonl"):
+        return "agent" if basename.startswith("agent-") else "journal" if basename == "journal.jsonl" else "main"
+    if basename.startswith("agent-") and basename.endswith(".meta.json"):
+        return "sidecar"
+    if basename.startswith("wf_") and basename.endswith(".json"):
+        return "run_record"
+    return "model_calls" if basename == "calls.jsonl.record" else None
+
+
+def agent_id_of(file: SourceFile) -> str:
+    return file.basename.removeprefix("agent-").removesuffix(".jsonl").removesuffix(".meta.json")
+
+
+def run_id_of(file: SourceFile) -> str | None:
+    """The run whose folder holds this file."""
+    *_, outer, folder, _ = ["", "", *file.path.split(os.sep)]
+    in_run = folder.startswith("wf_") or (outer == "workflows" and f"{os.sep}subagents{os.sep}" in file.path)
+    return folder if in_run else None
+
+
+def claim_sessions(files: Iterable[SourceFile]) -> list[SessionFiles]:
+    by_session: dict[str, list[SourceFile]] = defaultdict(list)
+    by_owner: dict[str, list[SourceFile]] = defaultdict(list)
+    for file in files:
+        if (role := role_of(file.basename)) and (place := _place(file, role)):
+            owner, name = place
+            by_owner[owner].append(SourceFile(file.path, file.size, file.mtime_ns, name))
+    for owner, owned in by_owner.items():
+        if session_id := _session_id(owner, owned):
+            by_session[session_id] += owned
+    return [
+        SessionFiles(session_id, "claude-code", tuple(sorted(owned, key=reading_order)))
+        for session_id, owned in by_session.items()
+    ]
+
+
+def reading_order(file: SourceFile) -> tuple[bool, str, int, str]:
+    return role_of(file.basename) != "main", file.name, -file.size, file.path
+
+
+def read_cwd(session: SessionFiles) -> str | None:
+    return next((head.cwd for head in _heads(session.files) if head.cwd), None)
+
+
+def _place(file: SourceFile, role: Role) -> tuple[str, str] | None:
+    """The path that the file belongs to (a session's, less its ending, or a lone agent's or run's), and its name."""
+    if role == "main":
+        return (
+            (file.path.removesuffix(".jsonl"), file.basename) if f"{os.sep}subagents{os.sep}" not in file.path else None
+        )
+    owner, found, below = file.path.rpartition(
+        f"{os.sep}{'workflows' if role == 'run_record' else 'subagents'}{os.sep}"
+    )
+    if found and below.count(os.sep) <= 2:
+        return owner, file.path[owner.rfind(os.sep) + 1 :].replace(os.sep, "/")
+    folder = os.path.dirname(file.path)
+    if run_id := run_id_of(file):
+        return folder, f"{run_id}/{file.basename}"
+    return (os.path.join(folder, f"agent-{agent_id_of(file)}"), file.basename) if role in ("agent", "sidecar") else None
+
+
+def _session_id(owner: str, files: list[SourceFile]) -> str | None:
+    """A UUID in the path is trusted, so that most files are not opened. Else the records say."""
+    stem = owner.rpartition(os.sep)[2]
+    if _UUID.fullmatch(stem):
+        return stem
+    if main := next((file for file in files if role_of(file.basename) == "main"), None):
+        # A fork opens with its origin's lines, so its own id is the last.
+        last = None
+        for head in HEADS.records(main, NoticeLog()):
+            if head.type in ("user", "assistant"):
+                last = head.session_id or last or stem
+                if head.session_id == stem:
+                    break
+        return last
+    named = next((head.session_id for head in _heads(files) if head.session_id), None)
+    return named or (stem if any(role_of(file.basename) in ("journal", "run_record") for file in files) else None)
+
+
+def _heads(files: Iterable[SourceFile]) -> Iterator[Head]:
+    for file in files:
+        if role_of(file.basename) in ("main", "agent"):
+            yield from islice(HEADS.records(file, NoticeLog()), _LINES_TO_PEEK)

@@ -1,0 +1,239 @@
+"""The fields that are read from each kind of file. The decoder skips all others, tool output above all."""
+
+import json
+from typing import Any
+
+from msgspec import Raw, Struct, field
+
+from runatlas.readers.jsonl import Reader
+
+_NOTHING = Raw(b"null")
+
+
+class _Snake(Struct, gc=False):
+    pass
+
+
+class _Camel(Struct, gc=False, rename="camel"):
+    pass
+
+
+class CacheCreation(_Snake):
+    ephemeral_5m_input_tokens: int | None = None
+    ephemeral_1h_input_tokens: int | None = None
+
+
+class ServerToolUse(_Snake):
+    web_search_requests: int | None = None
+
+
+class Tokens(_Snake):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    cache_creation: CacheCreation | None = None
+    server_tool_use: ServerToolUse | None = None
+    speed: str | None = None
+    iterations: "list[Tokens] | None" = None
+    type: str | None = None
+    model: str | None = None
+
+
+class ToolInput(_Snake):
+    """Any tool may use these names for anything, so none has a type."""
+
+    description: Any = None
+    command: Any = None
+    file_path: Any = None
+    pattern: Any = None
+    url: Any = None
+    query: Any = None
+    skill: Any = None
+    prompt: Any = None
+    subagent_type: Any = None
+    name: Any = None
+    team_name: Any = None
+    run_in_background: Any = None
+    to: Any = None
+    recipient: Any = None
+    resume: Any = None
+    message: Any = None
+    task_id: Any = None
+    todos: Any = None
+    subject: Any = None
+    status: Any = None
+    taskId: Any = None
+
+
+class Block(_Snake):
+    type: str | None = None
+    text: str | None = None
+    id: str | None = None
+    name: str | None = None
+    input: ToolInput | None = None
+    tool_use_id: str | None = None
+    content: Raw = _NOTHING
+    is_error: bool | None = None
+
+
+class Message(_Snake):
+    id: str | None = None
+    model: str | None = None
+    content: str | list[Block] | None = None
+    stop_reason: str | None = None
+    usage: Tokens | None = None
+
+
+class ModelCall(_Camel):
+    model: str | None = None
+    request_id: str | None = None
+    usage: Tokens | None = None
+
+
+class Attachment(_Camel):
+    type: str | None = None
+    prompt: Raw = _NOTHING
+    sent: ModelCall | None = None
+    came: ModelCall | None = None
+
+
+class Detail(_Camel):
+    """The small objects `data`, `origin`, `forkedFrom` and `compactMetadata`."""
+
+    type: str | None = None
+    agent_id: str | None = None
+    kind: str | None = None
+    session_id: str | None = None
+    pre_tokens: int | None = None
+    post_tokens: int | None = None
+
+
+class Line(_Camel):
+    type: str | None = None
+    subtype: str | None = None
+    uuid: str | None = None
+    parent_uuid: str | None = None
+    logical_parent_uuid: str | None = None
+    timestamp: str | float | None = None
+    session_id: str | None = None
+    request_session_id: str | None = None
+    forked_from: Detail | str | None = None
+    agent_id: str | None = None
+    cwd: str | None = None
+    git_branch: str | None = None
+    is_sidechain: bool | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    is_api_error_message: bool | None = None
+    tool_ends_turn: bool | None = None
+    request_id: str | None = None
+    message: Message | None = None
+    tool_use_result: Raw = _NOTHING
+    origin: Detail | str | None = None
+    data: Detail | None = None
+    parentToolUseID: str | None = None
+    attachment: Attachment | None = None
+    operation: str | None = None
+    content: Raw = _NOTHING
+    compact_metadata: Detail | None = None
+    ai_title: str | None = None
+    custom_title: str | None = None
+    pr_url: str | None = None
+    model_usage: dict[str, Any] | None = None
+    costUSD: float | None = None
+
+    @property
+    def origin_kind(self) -> str | None:
+        return self.origin.kind if isinstance(self.origin, Detail) else self.origin
+
+
+class Head(_Camel):
+    """Enough of a line to tell whose file it is."""
+
+    type: str | None = None
+    session_id: str | None = None
+    cwd: str | None = None
+
+
+class TaskState(_Snake):
+    id: str | int | None = None
+    task_id: str | None = None
+    status: str | None = None
+
+
+class ToolResult(_Camel):
+    status: str | None = None
+    agent_id: str | None = None
+    run_id: str | None = None
+    resumed_agent_id: str | None = None
+    total_duration_ms: float | None = None
+    resolved_model: str | None = None
+    success: bool | None = None
+    background: bool | None = None
+    name: str | None = None
+    team_name: str | None = field(default=None, name="team_name")
+    task: TaskState | None = None
+
+
+class Sidecar(_Camel):
+    agent_type: str | None = None
+    description: str | None = None
+    name: str | None = None
+    team_name: str | None = None
+    tool_use_id: str | None = None
+    parent_agent_id: str | None = None
+    workflow_phase: str | None = None
+    finished: bool | None = None
+    stopped_by_user: bool | None = None
+
+
+class JournalRow(_Camel):
+    type: str | None = None
+    key: str | None = None
+    agent_id: str | None = None
+    label: str | None = None
+    phase: str | None = None
+    result: Any = None
+
+
+class RunProgress(_Camel):
+    type: str | None = None
+    title: str | None = None
+    agent_id: str | None = None
+    label: str | None = None
+    phase_title: str | None = None
+    model: str | None = None
+    state: str | None = None
+    started_at: float | str | None = None
+    duration_ms: float | None = None
+    cached: bool | None = None
+    prompt_preview: str | None = None
+    result_preview: str | None = None
+
+
+class RunRecord(_Camel):
+    workflow_name: str | None = None
+    summary: str | None = None
+    phases: list[RunProgress | str] | None = None
+    workflow_progress: list[RunProgress] | None = None
+
+
+LINES = Reader(Line, matters=lambda line: line.type in ("user", "assistant", None))
+HEADS = Reader(Head)
+TOOL_RESULTS = Reader(ToolResult)
+SIDECARS = Reader(Sidecar)
+JOURNALS = Reader(JournalRow)
+RUN_RECORDS = Reader(RunRecord)
+
+
+def text_of(raw: Raw) -> str:
+    """The text of a field that is a string or a list of blocks."""
+    try:
+        value = json.loads(bytes(raw).decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return ""
+    if isinstance(value, list):
+        texts = (block.get("text") for block in value if isinstance(block, dict))
+        return "\n".join(text for text in texts if isinstance(text, str))
+    return value if isinstance(value, str) else ""

@@ -1,0 +1,87 @@
+"""The lines of a session file. Each tool shapes its own `arguments` and `details`, so those stay untyped."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from runatlas.readers.jsonl import Reader
+
+Fields = dict[str, Any]
+
+
+class _Part(Struct, rename="camel", gc=False):
+    pass
+
+
+class Block(_Part):
+    type: str | None = None
+    text: str | None = None
+    id: str | None = None
+    name: str | None = None
+    arguments: Any = None
+
+
+class Message(_Part):
+    role: str | None = None
+    content: str | list[Block] | None = None
+    timestamp: Any = None
+    """For a reply, when the request began. For an injected message, when it was sent."""
+    attribution: str | None = None
+    synthetic: bool | None = None
+    steering: bool | None = None
+    model: str | None = None
+    response_id: str | None = None
+    usage: Any = None
+    stop_reason: str | None = None
+    error_message: str | None = None
+    tool_call_id: str | None = None
+    is_error: bool | None = None
+    custom_type: str | None = None
+    details: Any = None
+
+
+class Entry(_Part):
+    type: str | None = None
+    id: str | None = None
+    timestamp: Any = None
+    message: Message | None = None
+    custom_type: str | None = None
+    content: str | list[Block] | None = None
+    details: Any = None
+    data: Any = None
+    cwd: str | None = None
+    parent_session: str | None = None
+    branched_from: str | None = None
+    title: str | None = None
+    name: str | None = None
+    agent: str | None = None
+    model: str | None = None
+    model_id: str | None = None
+    usage: Any = None
+    tokens_before: Any = None
+    tokens_after: Any = None
+
+
+ENTRIES = Reader(Entry)
+
+
+def text_of(content: str | list[Block] | None) -> str:
+    if isinstance(content, list):
+        return "\n".join(block.text for block in content if block.type == "text" and block.text)
+    return content or ""
+
+
+def fields(value: object) -> Fields:
+    return value if isinstance(value, dict) else {}
+
+
+def items(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def rows(value: object) -> list[Fields]:
+    return [row for row in items(value) if isinstance(row, dict)]
+
+
+def word(value: object) -> str:
+    return value if isinstance(value, str) else ""

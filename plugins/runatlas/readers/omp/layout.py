@@ -1,0 +1,141 @@
+"""Where sessions lie. One rule: what belongs to `X.jsonl` is in the folder `X/`."""
+
+import os
+import re
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from runatlas.model import is_folder_name, response_key
+from runatlas.model.files import SessionFiles, SourceFile
+from runatlas.model.values import epoch_ms, one_line
+from runatlas.readers.jsonl import NoticeLog
+from runatlas.readers.omp.entries import ENTRIES, Entry
+
+TOMBSTONE = ".jsonl.tombstone"
+_TRANSCRIPT = (".jsonl", ".jsonl.gz")
+_SUFFIX = re.compile(r"\.jsonl(?:\.gz|\.tombstone)?\Z")
+_SESSION_NAME = re.compile(r"(\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d)-(\d{3})Z_([A-Za-z0-9_.-]+)")
+_CLAUDE_CODE_NAME = re.compile(r"(?:agent-.*|journal|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})\.jsonl")
+_RUN_FILE = re.compile(r"/([^/]+)/(run-\d+)/session(?=/|\Z)")
+_PATH_CHARS = 4096
+
+
+def default_folders() -> list[Path]:
+    """Where OMP and pi keep sessions. The folders need not exist."""
+    home = Path.home()
+    config = home / (os.environ.get("PI_CONFIG_DIR") or ".omp")
+    data = Path(os.environ.get("XDG_DATA_HOME") or home / ".local/share") / "omp"
+    moved = os.environ.get("PI_CODING_AGENT_DIR")
+    roots = [Path(os.path.expanduser(moved))] if moved else [config / "agent", data, home / ".pi/agent"]
+    roots += [*sorted(config.glob("profiles/*/agent")), *sorted(data.glob("profiles/*"))]
+    folders = [root / below for root in roots for below in ("sessions", "archive/sessions")]
+    if named := os.environ.get("PI_CODING_AGENT_SESSION_DIR"):
+        folders.append(Path(os.path.expanduser(named)))
+    return list(dict.fromkeys(folders))
+
+
+def claim_sessions(files: Sequence[SourceFile]) -> list[SessionFiles]:
+    """The sessions among these files. A file with a name of Claude Code's is never opened to find out."""
+    related = [file for file in files if file.path.endswith((*_TRANSCRIPT, TOMBSTONE))]
+    known: dict[str, str | None] = {}
+    for file in related:
+        if file.size and file.path.endswith(_TRANSCRIPT) and not _CLAUDE_CODE_NAME.match(file.basename):
+            header = read_header(file)
+            if header or _id_in_name(file.basename):
+                known[stem_of(file.path)] = header.id if header else None
+    if not known:
+        return []
+
+    members: dict[str, list[SourceFile]] = {_root_of(stem, known): [] for stem in known}
+    owners: dict[str, str | None] = {}
+    for file in related:
+        stem, folder = stem_of(file.path), file.path.rpartition(os.sep)[0]
+        if folder not in owners:
+            owners[folder] = next((above for above in _upwards(folder) if above in members), None)
+        if root := stem if stem in members else owners[folder]:
+            members[root].append(file)
+    return [_session(root, known.get(root), members[root]) for root in sorted(members)]
+
+
+def read_cwd(files: SessionFiles) -> str | None:
+    headers = (read_header(file) for file in files.files if file.path.endswith(_TRANSCRIPT))
+    return next((cwd for header in headers if (cwd := cwd_in(header))), None)
+
+
+def read_header(file: SourceFile) -> Entry | None:
+    """OMP puts a title slot before the header."""
+    first = list(islice(ENTRIES.records(file, NoticeLog()), 3))
+    if any(entry.type == "agent_start" for entry in first):
+        return None  # The events of `--mode json` have the same header, and repeat each reply many times.
+    return next((entry for entry in first if entry.type == "session" and entry.id and entry.timestamp), None)
+
+
+def cwd_in(header: Entry | None) -> str | None:
+    return one_line(header.cwd, _PATH_CHARS) if header else None
+
+
+def stem_of(path: str) -> str:
+    return _SUFFIX.sub("", path)
+
+
+def place_of(name: str) -> list[str]:
+    """The session's folder, and the agents down to a file's. The folders around a run of pi-subagents are none."""
+    return _RUN_FILE.sub(r"/\1-\2", stem_of(name)).split("/")
+
+
+def run_agent_id(path: str) -> str | None:
+    """The agent whose file a result of pi-subagents names."""
+    runs = _RUN_FILE.findall(stem_of(path[-_PATH_CHARS:]).replace("\\", "/"))
+    return one_line("-".join(runs[-1])) if runs else None
+
+
+def time_in_name(name: str) -> int | None:
+    named = _SESSION_NAME.fullmatch(name)
+    return epoch_ms("{}:{}:{}.{}Z".format(*named.groups())) if named else None
+
+
+def origin_id(parent_session: str) -> str | None:
+    """A fork's header names its origin by id, a branch's by path."""
+    name = re.split(r"[\\/]", parent_session)[-1]
+    found = _id_in_name(name) or name
+    return found if is_folder_name(found) and stem_of(found) == found else None
+
+
+def _id_in_name(name: str) -> str | None:
+    named = _SESSION_NAME.fullmatch(stem_of(name))
+    return named[5] if named else None
+
+
+def _upwards(path: str) -> list[str]:
+    way = [path]
+    while above := way[-1].rpartition(os.sep)[0]:
+        way.append(above)
+    return way
+
+
+def _root_of(stem: str, known: dict[str, str | None]) -> str:
+    """The nearest folder named as a session, which needs no transcript; else the outermost that has one."""
+    root = stem
+    for above in _upwards(stem):
+        if _id_in_name(os.path.basename(above)):
+            return above
+        if above in known:
+            root = above
+    return root
+
+
+def _session(root: str, header_id: str | None, members: list[SourceFile]) -> SessionFiles:
+    name = os.path.basename(root)
+    stated = header_id or _id_in_name(name) or name
+    paths = {file.path for file in members}
+    named = [
+        replace(file, name=file.path[len(root) - len(name) :].replace(os.sep, "/"))
+        for file in members
+        # An archive beside its original is the same transcript.
+        if not (file.path.endswith(".gz") and file.path.removesuffix(".gz") in paths)
+    ]
+    named.sort(key=lambda file: (file.name.count("/"), file.name))
+    return SessionFiles(stated if is_folder_name(stated) else response_key(stated), "omp", tuple(named))

@@ -1,0 +1,125 @@
+"""Looks at the sources, without parsing them, and says which sessions are there."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from runatlas.code_digest import parser_digest
+from runatlas.errors import RunatlasError
+from runatlas.model import is_folder_name
+from runatlas.model.files import SessionFiles, SourceFile
+from runatlas.readers import discovery
+from runatlas.readers.claude_code.layout import reading_order
+from runatlas.repository import pseudonym
+from runatlas.settings import AUTO, Settings, Source
+from runatlas.store.places import Places
+from runatlas.store.queries import Origin
+
+log = logging.getLogger("mkdocs.plugins.runatlas")
+
+_cwds: dict[str, tuple[SourceFile, str | None]] = {}
+
+
+@dataclass
+class SessionSource:
+    """One session's transcripts, or its trace files, from all the sources that have them."""
+
+    session_id: str
+    origin: Origin
+    host: str
+    instance: str
+    sample: bool
+    parts: list[SessionFiles] = field(default_factory=list)
+    places: list[str] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for part in self.parts for file in part.files)
+
+    def sizes(self) -> dict[str, int]:
+        files = sorted((file for part in self.parts for file in part.files), key=lambda file: file.size)
+        return {ascii(file.name): file.size for file in files}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        files = sorted((file.name, file.size, file.mtime_ns) for part in self.parts for file in part.files)
+        return hashlib.sha256(ascii((parser_digest(), self.host, self.sample, files)).encode()).hexdigest()[:20]
+
+    def add(self, session: SessionFiles, places: Sequence[str]) -> None:
+        self.places += places
+        known = {file.path for part in self.parts for file in part.files}
+        if not (new := [file for file in session.files if file.path not in known]):
+            return
+        if self.parts and self.parts[0].format == session.format == "claude-code":
+            # A parent may be in one place and its agents in another, so they are read as one.
+            files = tuple(sorted((*self.parts[0].files, *new), key=reading_order))
+            self.parts[0] = SessionFiles(self.session_id, session.format, files)
+        else:
+            self.parts.append(session)
+
+
+@dataclass
+class Scan:
+    found: dict[tuple[str, Origin], SessionSource] = field(default_factory=dict)
+    other_repos: int = 0
+    """How many sessions `scope: repo` passed over."""
+
+
+def scan(settings: Settings, this_repos: Collection[str], also_auto: Sequence[Path] = ()) -> Scan:
+    """`this_repos` are the sessions already known to be this repo's, which stay so if it moves."""
+    result, places, own_host = Scan(), Places(settings), settings.host
+    for source, folder in source_folders(settings, also_auto):
+        root, instance = os.path.realpath(folder), ""
+        for session in discovery.find_sessions(
+            Path(root), traces_only=folder == settings.traces_dir and _only_json(folder)
+        ):
+            if not is_folder_name(session.session_id):
+                log.info("runatlas: %s: skipped, since its session id cannot name a folder", session.files[0].path)
+                continue
+            if source.path != AUTO:
+                # A run's record lies outside the run's folder.
+                inside = next((file.path for file in session.files if file.path.startswith(root)), root)
+                seen = [places.of_path(inside)]
+            elif session.format == "trace":
+                continue
+            elif session.session_id in this_repos or settings.repository.holds(_cwd_of(session)):
+                seen = [AUTO, places.this_repo]
+            elif settings.options.scope == "all":
+                seen = [AUTO]
+            else:
+                result.other_repos += 1
+                continue
+            origin: Origin = "trace files" if session.format == "trace" else "transcripts"
+            host = source.host or own_host
+            instance = instance or pseudonym(f"{host}\n{places.of_path(root)}")
+            found = SessionSource(session.session_id, origin, host, instance, source.sample)
+            result.found.setdefault((session.session_id, origin), found).add(session, seen)
+    return result
+
+
+def source_folders(settings: Settings, also_auto: Sequence[Path] = ()) -> Iterator[tuple[Source, Path]]:
+    for source in settings.sources:
+        if source.path == AUTO:
+            yield from ((source, folder) for folder in (*discovery.default_folders(), *also_auto) if folder.exists())
+        elif os.path.exists(source.path):
+            yield source, Path(source.path)
+        elif Path(source.path) != settings.traces_dir:
+            raise RunatlasError(f"{source.path}: this source does not exist. Correct the path, or take it out.")
+
+
+def _cwd_of(session: SessionFiles) -> str | None:
+    """`serve` asks again every second, about every repo's sessions."""
+    first = session.files[0]
+    known, cwd = _cwds.get(first.path, (None, None))
+    if known != first or cwd is None:
+        _cwds[first.path] = first, (cwd := discovery.read_cwd(session))
+    return cwd
+
+
+def _only_json(folder: Path) -> bool:
+    """A folder that happens to be called `traces` may hold transcripts."""
+    return next(folder.rglob("*.jsonl"), None) is None

@@ -1,0 +1,22 @@
+"""The folders of the reference corpus that tests read. One is added here when runatlas can read it."""
+
+CORPORA = ("corpus/claude-code", "corpus/omp", "corpus/recorded")
+
+CASES_WITH_TRUTH = (
+    "cases/advisor-usage",
+    "cases/damaged-lines",
+    "cases/deep-chain",
+    "cases/five-joins",
+    "cases/forked-session",
+    "cases/markup-in-text",
+    "cases/missing-results",
+    "cases/no-request-id",
+    "cases/odd-text",
+    "cases/parent-loop",
+    "cases/replayed-history",
+    "cases/reused-message-id",
+    "cases/same-agent-id",
+    "cases/streamed-usage",
+)
+
+WITH_TRUTH = ("corpus/omp", "corpus/recorded", *CASES_WITH_TRUTH)
