@@ -62,6 +62,9 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         Text | None,
         _about("The SQLite file: `runatlas/atlas.db` in git's common directory, or outside git `.runatlas/atlas.db`."),
     ] = None
+    keep_conversations: Annotated[
+        bool, _about("`false` archives no replies, tool input, tool output or diffs. What is stored already stays.")
+    ] = True
     privacy: Annotated[Level, _about("What a build holds: `structure`, `labels` or `full`.")] = "labels"
     privacy_on_serve: Annotated[Level, _about("The same for `serve` on a loopback address.")] = "full"
     redact: Annotated[tuple[Text, ...], _about("Regular expressions to scrub, beside the built-in ones.")] = ()

@@ -6,20 +6,28 @@ Times are milliseconds from the session's start, spans are half-open, and what i
 import hashlib
 import re
 from collections.abc import Mapping
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 MAIN = "main"
 
 Level = Literal["structure", "labels", "full"]
 LEVELS: tuple[Level, ...] = ("structure", "labels", "full")
 Provenance = Literal["observed", "inferred", "declared", "estimated", "mock", "unknown"]
-Harness = Literal["claude-code", "omp", "pi"]
+Harness = Annotated[str, Meta(pattern="^[a-z][a-z0-9-]{0,31}$")]
+"""The program that wrote a session, as its reader names it."""
 AgentKind = Literal["main", "task", "advisor", "system"]
 Outcome = Literal["done", "failed", "stopped"]
 Join = Literal[
-    "directory", "tool_use", "queue_operation", "task_notification", "teammate_name", "legacy_explore", "prompt_match"
+    "directory",
+    "parent_id",
+    "tool_use",
+    "queue_operation",
+    "task_notification",
+    "teammate_name",
+    "legacy_explore",
+    "prompt_match",
 ]
 # The name of what a fact rests on: a join, or one of the other kinds of record.
 Evidence = (
@@ -53,6 +61,14 @@ DAMAGE_WORDS: dict[Damage, str] = {
     "unreadable": "the file could not be read",
 }
 TodoStatus = Literal["pending", "in_progress", "completed", "abandoned", "blocked"]
+Action = Literal["read", "edit", "shell", "search", "web", "agent", "ask", "todo", "other"]
+"""What a tool call does, in the same words for every harness."""
+CallStatus = Literal["ok", "failed", "rejected", "interrupted"]
+"""`rejected`: a person or a permission rule said no. `interrupted` includes a call cancelled with its sibling."""
+RemarkKind = Literal[
+    "prompt", "reply", "command", "plan", "message", "notification", "reminder", "output", "error", "interrupt"
+]
+"""`command` is a slash or shell command that a person ran, and `output` what that printed."""
 
 
 class Record(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -104,6 +120,17 @@ class Edge(Record, frozen=True):
     text: str | None = None
 
 
+class FileChange(Record, frozen=True):
+    """A file that an edit changed."""
+
+    path: str | None = None
+    """Relative to the repo, with `/`, unless `outside`. None where the privacy level hides it."""
+    lines_added: int | None = None
+    lines_removed: int | None = None
+    outside: bool = False
+    """The file is not known to lie inside the session's repo."""
+
+
 class Span(Record, frozen=True):
     """A tool call at work, a call that waits for other agents, one that asks a person, or an advisor's review."""
 
@@ -116,8 +143,32 @@ class Span(Record, frozen=True):
     other_id: str | None = None
     """The agent that is waited for, or the advisor that reviews."""
     failed: bool = False
+    """The harness flagged its result as an error, and nobody had rejected it. `status` says more."""
     text: str | None = None
     """One line of the call's input, or the advice. Never tool output."""
+    id: str | None = None
+    """`step_id` of the call. None for a review, and for a call that was stored in format 1."""
+    call_id: str | None = None
+    """The harness's own id. It does not pass the gate."""
+    action: Action | None = None
+    status: CallStatus | None = None
+    """None while the call is open."""
+    changes: tuple[FileChange, ...] = ()
+    """Only an edit that succeeded has any."""
+    target: int | None = None
+    """The same number for the agent's calls on one file, command or query, so that retries show without text."""
+    response: str | None = None
+    """The key of the response that made it."""
+
+
+class Remark(Record, frozen=True):
+    """A step that is neither a call nor a compaction: something was said. Its words are in the conversation."""
+
+    agent_id: str
+    id: str
+    """A `step_id`."""
+    kind: RemarkKind
+    t_ms: int
 
 
 class Turn(Record, frozen=True):
@@ -207,6 +258,10 @@ class Reference(Record, frozen=True):
     kind: Literal["pr", "commit", "receipt", "call"]
     value: str
     agent_id: str
+    step_id: str | None = None
+    """The call that made it."""
+    subject: str | None = None
+    """A commit's first line."""
 
 
 class Notice(Record, frozen=True):
@@ -242,10 +297,13 @@ class Trace(Record, frozen=True):
     fork_source: Evidence | None = None
     level: Level | None = None
     """The level at which it passed the gate, or None if it has not."""
+    has_conversation: bool = False
+    """Whether the words of its steps were archived. A session that only format 1 stored has none."""
     agents: tuple[Agent, ...] = ()
     edges: tuple[Edge, ...] = ()
     spans: tuple[Span, ...] = ()
     turns: tuple[Turn, ...] = ()
+    remarks: tuple[Remark, ...] = ()
     todos: tuple[Todo, ...] = ()
     usage: tuple[Usage, ...] = ()
     reported: tuple[ReportedCost, ...] = ()
@@ -290,7 +348,12 @@ def public_agent_id(session_id: str, agent_id: str) -> str:
     """The id used in links. Any but an opaque id may hold a user's words, so it is hashed."""
     if is_opaque_id(agent_id):
         return agent_id
-    return "h-" + hashlib.sha256(f"{session_id}/{agent_id}".encode(errors="replace")).hexdigest()[:12]
+    return "h-" + step_id(session_id, agent_id)
+
+
+def step_id(session_id: str, own_id: str) -> str:
+    """The id by which links name a call or a remark. `own_id` is the harness's."""
+    return hashlib.sha256(f"{session_id}/{own_id}".encode(errors="replace")).hexdigest()[:12]
 
 
 def response_key(*ids: str) -> str:

@@ -57,16 +57,18 @@ def _ingest(
 
     if changed or vanished or not seen <= sightings:
         check_soundness(db)
-        _read_and_store(db, changed, settings.store, scheduler)
+        _read_and_store(db, changed, settings, scheduler)
         with transaction(db):
             _record_sightings(db, seen - sightings)
             _drop_trace_files(db, vanished)
     return IngestReport(len(changed), len(found) - len(changed), scanned.other_repos)
 
 
-def _read_and_store(db: sqlite3.Connection, changed: list[SessionSource], store: Path, scheduler: str | None) -> None:
+def _read_and_store(
+    db: sqlite3.Connection, changed: list[SessionSource], settings: Settings, scheduler: str | None
+) -> None:
     done = 0
-    with closing(read_in_batches(changed, store, scheduler)) as batches:
+    with closing(read_in_batches(changed, settings, scheduler)) as batches:
         for batch in batches:
             # Small sessions share a transaction, for speed. None is ever split between two.
             with transaction(db):

@@ -5,7 +5,6 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from functools import reduce
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -18,6 +17,7 @@ from runatlas.model.merge import merge
 from runatlas.readers import checkpoints
 from runatlas.readers.checkpoints import Checkpoints
 from runatlas.readers.discovery import read_session
+from runatlas.settings import Settings
 from runatlas.store.cache import Cache, open_cache
 from runatlas.store.scan import SessionSource
 from runatlas.workers import dask_workers, local_workers, map_ahead
@@ -29,12 +29,14 @@ _PARALLEL_FROM_BYTES = 32 * 2**20
 
 class Reading(NamedTuple):
     trace: bytes
+    conversation: bytes
+    """Packed. Empty if none was kept."""
     damage: list[str]
     checkpoints: Checkpoints
 
 
 def read_in_batches(
-    changed: Sequence[SessionSource], store: Path, scheduler: str | None
+    changed: Sequence[SessionSource], settings: Settings, scheduler: str | None
 ) -> Generator[list[tuple[SessionSource, Reading]], None, None]:
     batches = list(_batches(changed))
     with ExitStack() as stack:
@@ -44,7 +46,7 @@ def read_in_batches(
         else:
             worthwhile = len(batches) > 1 and sum(found.size for found in changed) > _PARALLEL_FROM_BYTES
             executor, width = stack.enter_context(local_workers(worthwhile)), 0
-        cache = stack.enter_context(open_cache(store))
+        cache = stack.enter_context(open_cache(settings.store))
         jobs = ([(found, _checkpoints(cache, found)) for found in batch] for batch in batches)
         for batch, readings in zip(batches, map_ahead(read_batch, jobs, executor, width), strict=True):
             for found, reading in zip(batch, readings, strict=True):
@@ -70,7 +72,7 @@ def _read(found: SessionSource, marks: Checkpoints) -> Reading:
         ":".join(filter(None, (paths.get(n.file, n.file), str(n.line or ""), f" {DAMAGE_WORDS[n.damage]}")))
         for n in (trace.notices if found.origin == "transcripts" else ())
     ]
-    return Reading(msgspec.json.encode(replace(trace, sample=trace.sample or found.sample)), damage, marks)
+    return Reading(msgspec.json.encode(replace(trace, sample=trace.sample or found.sample)), b"", damage, marks)
 
 
 def _checkpoints(cache: Cache, found: SessionSource) -> Checkpoints:

@@ -67,6 +67,8 @@ class Scan:
     found: dict[tuple[str, Origin], SessionSource] = field(default_factory=dict)
     other_repos: int = 0
     """How many sessions `scope: repo` passed over."""
+    unknown_files: set[str] = field(default_factory=set)
+    """The paths of the files that look like transcripts, and that no reader knows."""
 
 
 def scan(settings: Settings, this_repos: Collection[str], also_auto: Sequence[Path] = ()) -> Scan:

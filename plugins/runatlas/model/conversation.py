@@ -1,0 +1,118 @@
+"""The words of a session's steps. They are archived beside its trace, packed, and unpacked only to be shown."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+import msgspec
+import zstandard
+
+from runatlas.model import Record
+
+Part = Literal["said", "input", "output", "diff", "reason"]
+"""A remark has `said`. A call has the others; `reason` is what a person typed when rejecting it."""
+
+KEPT_CHARS: dict[Part, int] = {"said": 32_000, "reason": 32_000, "input": 4_000, "output": 4_000, "diff": 16_000}
+
+# Words are compressed as they come, so that a long session is never in memory as text.
+_CHUNK_CHARS = 2**20
+_COMPRESSION_LEVEL = 1
+
+
+class Words(Record, frozen=True, array_like=True):
+    """One text of one step, as the transcript has it: not scrubbed, and with any control characters."""
+
+    step_id: str
+    part: Part
+    text: str
+    """All of it or, if it was cut, its start."""
+    cut_chars: int = 0
+    """How many characters are gone between `text` and `tail`."""
+    tail: str = ""
+
+
+_decode_chunk = msgspec.msgpack.Decoder(list[Words]).decode
+_decode_chunks = msgspec.msgpack.Decoder(list[memoryview]).decode
+
+
+def words_of(step_id: str, part: Part, text: str) -> Words:
+    """Keeps a text whole or, if it is too long for its part, its start and its end."""
+    limit = KEPT_CHARS[part]
+    if len(text) <= limit:
+        return Words(step_id, part, text)
+    half = limit // 2
+    return Words(step_id, part, text[:half], len(text) - limit, text[-half:])
+
+
+class Packer(msgspec.Struct):
+    """Gathers words into a packed conversation."""
+
+    chunks: list[bytes] = []
+    waiting: list[Words] = []
+    waiting_chars: int = 0
+
+    def add(self, words: Words) -> None:
+        self.waiting.append(words)
+        self.waiting_chars += len(words.text) + len(words.tail)
+        if self.waiting_chars > _CHUNK_CHARS:
+            self._compress()
+
+    def absorb(self, other: "Packer") -> None:
+        """Takes over all that another has gathered."""
+        if other.chunks:
+            self._compress()
+            self.chunks += other.chunks
+        for words in other.waiting:
+            self.add(words)
+
+    def packed(self) -> bytes:
+        """Empty if there were no words."""
+        self._compress()
+        return msgspec.msgpack.encode(self.chunks) if self.chunks else b""
+
+    def _compress(self) -> None:
+        if self.waiting:
+            compressor = zstandard.ZstdCompressor(_COMPRESSION_LEVEL, write_checksum=True)
+            self.chunks.append(compressor.compress(msgspec.msgpack.encode(self.waiting)))
+            self.waiting = []
+            self.waiting_chars = 0
+
+
+def pack(conversation: Iterable[Words]) -> bytes:
+    """The form in which a conversation is stored."""
+    packer = Packer()
+    for words in conversation:
+        packer.add(words)
+    return packer.packed()
+
+
+def unpack(packed: bytes) -> Iterator[Words]:
+    """Yields the words, a chunk at a time. Where a step's part comes twice, the later one holds.
+
+    Some may belong to steps that are not in the trace, since copied history is recognised after it is read.
+    """
+    for chunk in _decode_chunks(packed) if packed else ():
+        yield from _decode_chunk(zstandard.decompress(chunk))
+
+
+def merge_conversations(old: bytes, new: bytes) -> bytes:
+    """Holds every step of either. Where both have a text, the longer is kept: harnesses prune old tool output."""
+    if not old or not new or old == new:
+        return new or old
+    new_lengths = {(words.step_id, words.part): _length(words) for words in unpack(new)}
+    packer = Packer()
+    kept = set()
+    for words in unpack(old):
+        key = (words.step_id, words.part)
+        if _length(words) > new_lengths.get(key, -1):
+            packer.add(words)
+            kept.add(key)
+    if not kept:
+        return new
+    for words in unpack(new):
+        if (words.step_id, words.part) not in kept:
+            packer.add(words)
+    return packer.packed()
+
+
+def _length(words: Words) -> int:
+    return len(words.text) + words.cut_chars + len(words.tail)
