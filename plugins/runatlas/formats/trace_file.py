@@ -1,6 +1,5 @@
 """Trace files: a gated session as JSON that is safe to commit. They come from other people, so all is checked."""
 
-import codecs
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -11,8 +10,11 @@ import msgspec
 
 from runatlas.errors import RunatlasError
 from runatlas.model import (
+    COLLECTIONS,
     INFERRED,
     MAIN,
+    RESPONSE_KEY,
+    STEP_ID,
     Edge,
     GatedTrace,
     Join,
@@ -22,11 +24,12 @@ from runatlas.model import (
     closes_a_cycle,
     is_folder_name,
     is_opaque_id,
+    is_repo_path,
 )
 from runatlas.model.files import SessionFiles, SourceFile
 from runatlas.model.values import MAX_COUNT, bounded
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 100 * 2**20
 
 _MARK = "runatlas-trace"
@@ -47,13 +50,19 @@ class TraceFile(Record, frozen=True):
     trace: Trace
 
 
-class _Header(Record, frozen=True):
-    format: object = None
-    version: object = None
-
-
 def trace_schema() -> dict[str, Any]:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(TraceFile)}
+    """The JSON Schema of a trace file of any version up to this one."""
+    schema = msgspec.json.schema(TraceFile)
+    fields = {name: record["properties"] for name, record in schema["$defs"].items()}
+    fields["TraceFile"]["version"]["maximum"] = VERSION
+    fields["Span"]["call_id"] = {"type": "null"}
+    fields["Span"]["response"]["pattern"] = f"^{RESPONSE_KEY.pattern}$"
+    for step in (fields["Span"]["id"], fields["Remark"]["id"], fields["Reference"]["step_id"]):
+        step["pattern"] = f"^{STEP_ID.pattern}$"
+    for number in (fields["FileChange"]["lines_added"], fields["FileChange"]["lines_removed"]):
+        number.update(minimum=0, maximum=MAX_COUNT)
+    fields["Span"]["target"]["minimum"] = 0
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
 
 def encode_trace(trace: GatedTrace) -> bytes:
@@ -81,17 +90,18 @@ def claim_sessions(files: Iterable[SourceFile], in_traces_folder: bool) -> list[
 
 
 def read_trace_file(path: Path) -> Trace:
+    """Opens a file of any version up to this one, or says what is wrong with it."""
     if (size := path.stat().st_size) > MAX_BYTES:
         raise RunatlasError(f"{path}: a trace file may hold {MAX_BYTES >> 20} MiB, and this one has {size >> 20}.")
     try:
-        data = _as_utf8(path.read_bytes())
-        header = msgspec.json.decode(data, type=_Header)
-        if header.format != _MARK:
+        data = json.loads(path.read_bytes())
+        if not isinstance(data, dict) or data.get("format") != _MARK:
             raise ValueError(f'it lacks "format": "{_MARK}"')
-        if isinstance(header.version, int) and header.version > VERSION:
-            raise RunatlasError(f"{path}: format version {header.version} is newer than this runatlas; upgrade it.")
-        file = msgspec.json.decode(data, type=TraceFile)
-        trace = msgspec.convert(_printable(msgspec.to_builtins(file.trace)), Trace)
+        version = data.get("version")
+        if isinstance(version, int) and version > VERSION:
+            raise RunatlasError(f"{path}: format version {version} is newer than this runatlas; upgrade it.")
+        file = msgspec.convert(_printable(data), TraceFile)
+        trace = file.trace
         if fault := next(_faults(trace), None):
             raise ValueError(fault)
     except (ValueError, RecursionError) as error:
@@ -99,11 +109,6 @@ def read_trace_file(path: Path) -> Trace:
         cause = "it holds a git merge conflict; keep either side, and export again" if conflicted else error
         raise RunatlasError(f"{path}: not a valid trace file: {cause}.") from error
     return msgspec.structs.replace(trace, sample=trace.sample or file.provenance == "mock")
-
-
-def _as_utf8(data: bytes) -> bytes:
-    encoding = json.detect_encoding(data)
-    return data.removeprefix(codecs.BOM_UTF8) if encoding.startswith("utf-8") else data.decode(encoding).encode()
 
 
 def _has_mark(file: SourceFile) -> bool:
@@ -124,7 +129,7 @@ def _session_id(file: SourceFile) -> str:
 def _printable(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _printable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list):
         return [_printable(item) for item in value]
     if isinstance(value, int | float) and not abs(value) < _LATEST_MS:
         raise ValueError(f"the number {value} is out of range")
@@ -148,18 +153,43 @@ def _faults(trace: Trace) -> Iterator[str]:
             yield f"agent {agent.id} is of kind {agent.kind}"
         if agent.run_id is not None and agent.run_id not in run_ids:
             yield f"agent {agent.id} names a run that is not in the file"
-    owned: tuple[Any, ...] = (*trace.spans, *trace.turns, *trace.todos, *trace.usage, *trace.compactions)
-    owned += trace.references
-    named = {record.agent_id for record in owned} | {
-        end for edge in trace.edges for end in (edge.sender, edge.receiver)
-    }
-    if missing := named - ids:
+    if missing := _owners(trace) - ids:
         yield f"it names an agent {min(missing)!r} that is not among its agents"
     if not all(0 <= number <= MAX_COUNT for usage in trace.usage for number in (*usage.counts, usage.web_searches)):
         yield "a token count is out of range"
     if len({usage.key for usage in trace.usage}) < len(trace.usage):
         yield "two responses have one key"
     yield from _spawn_faults(trace)
+    yield from _step_faults(trace)
+
+
+def _owners(trace: Trace) -> set[str]:
+    owners = set()
+    for name, layout in COLLECTIONS.items():
+        for field in layout.owners:
+            owners.update(getattr(record, field) for record in getattr(trace, name))
+    return owners - {None}
+
+
+def _step_faults(trace: Trace) -> Iterator[str]:
+    step_ids = [span.id for span in trace.spans]
+    step_ids += [remark.id for remark in trace.remarks]
+    step_ids += [reference.step_id for reference in trace.references]
+    for step_id in step_ids:
+        if step_id is not None and not STEP_ID.fullmatch(step_id):
+            yield f"{step_id!r} is not a step id"
+    for span in trace.spans:
+        if span.call_id is not None:
+            yield "a call has a call_id, which is never exported"
+        if span.response is not None and not RESPONSE_KEY.fullmatch(span.response):
+            yield f"{span.response!r} is not the key of a response"
+        if span.target is not None and span.target < 0:
+            yield "a call's target is below zero"
+        for change in span.changes:
+            if not all(0 <= (lines or 0) <= MAX_COUNT for lines in (change.lines_added, change.lines_removed)):
+                yield "a count of lines is out of range"
+            if change.path is not None and not change.outside and not is_repo_path(change.path):
+                yield f"the path {change.path!r} is not inside the repo, and is not marked as outside"
 
 
 def _spawn_faults(trace: Trace) -> Iterator[str]:

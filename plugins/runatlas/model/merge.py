@@ -1,30 +1,30 @@
 """Merges two readings of one session, agent by agent, so that neither loses anything."""
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
+from typing import Any
 
 from msgspec.structs import replace
 
 from runatlas.model import (
+    COLLECTIONS,
     LEVELS,
     Agent,
     Edge,
-    Record,
-    Span,
+    ReportedCost,
     Todo,
     Trace,
     Turn,
     Usage,
     closes_a_cycle,
     larger_counts,
+    place_of_agent,
     provenance_of,
     public_agent_id,
 )
-from runatlas.model.rewrite import place_of_agent, starting_at, with_agent_ids
-
-R = TypeVar("R", bound=Record)
-Timed = TypeVar("Timed", Span, Turn, Todo)
+from runatlas.model.merge_calls import merge_spans
+from runatlas.model.pairing import by_trust, filled, union
+from runatlas.model.rewrite import starting_at, with_agent_ids
 
 
 def merge(old: Trace, new: Trace) -> Trace:
@@ -35,28 +35,38 @@ def merge(old: Trace, new: Trace) -> Trace:
         return replace(old, notices=new.notices or old.notices)
     start = min((t.start_epoch_ms for t in (old, new) if t.start_epoch_ms is not None), default=None)
     old, new = _with_same_ids(starting_at(old, start), starting_at(new, start))
-    turns = _union(old.turns, new.turns, lambda turn: (turn.agent_id, turn.start_ms), _longer)
-    woken_ms = {turn.agent_id: turn.start_ms for turn in sorted(turns, key=_start) if turn.trigger != "spawn"}
-    agents = _union(old.agents, new.agents, lambda a: a.id, lambda a, b: _agent(a, b, woken_ms.get(b.id, 0)))
-    outranked = old.level is not None and new.level is None
     return replace(
-        _filled(old, new),
+        filled(old, new),
         level=old.level and new.level and max(old.level, new.level, key=LEVELS.index),
         sample=new.sample or (old.sample and new.level is not None),
         cwd=(old.cwd or new.cwd),
         earlier_branches=_earlier_branches(old, new),
-        agents=tuple(sorted(agents, key=place_of_agent)),
-        edges=(*_spawns(old, new), *_union(_others(old), _others(new), _event, _filled)),
-        spans=_union(old.spans, new.spans, lambda span: (span.agent_id, span.start_ms), _longer),
-        turns=tuple(sorted(turns, key=_start)),
-        todos=_union(old.todos, new.todos, lambda todo: (todo.agent_id, todo.start_ms, todo.number), _longer),
-        usage=tuple(_usage(old, new, outranked)),
-        reported=max(new.reported, old.reported, key=lambda costs: sum(cost.cost_usd for cost in costs)),
-        compactions=_union(old.compactions, new.compactions, lambda c: (c.agent_id, c.t_ms), _filled),
-        runs=_union(old.runs, new.runs, lambda run: run.id, _filled),
-        references=_union(old.references, new.references, lambda reference: reference.value, _filled),
-        notices=new.notices,
+        has_conversation=old.has_conversation or new.has_conversation,
+        **_collections(old, new),
     )
+
+
+def _collections(old: Trace, new: Trace) -> dict[str, Any]:
+    """A collection with no rule of its own keeps every record of either side."""
+    turns = sorted(union(old.turns, new.turns, _turn), key=attrgetter("start_ms"))
+    woken_ms = {turn.agent_id: turn.start_ms for turn in turns if turn.trigger != "spawn"}
+    agents = union(old.agents, new.agents, lambda before, now: _agent(before, now, woken_ms.get(now.id, 0)))
+    outranked = old.level is not None and new.level is None
+    merged: dict[str, Any] = {
+        "agents": tuple(sorted(agents, key=place_of_agent)),
+        "edges": (*_spawns(old, new), *union(_others(old), _others(new))),
+        "spans": merge_spans(old.spans, new.spans),
+        "turns": tuple(turns),
+        "todos": union(old.todos, new.todos, _todo),
+        "usage": tuple(_usage(old, new, outranked)),
+        # These are running totals, so the larger holds the smaller.
+        "reported": max(new.reported, old.reported, key=_total_usd),
+        # Damage that a later reading does not find has been mended.
+        "notices": new.notices,
+    }
+    for name in COLLECTIONS.keys() - merged.keys():
+        merged[name] = union(getattr(old, name), getattr(new, name))
+    return merged
 
 
 def _with_same_ids(old: Trace, new: Trace) -> tuple[Trace, Trace]:
@@ -79,38 +89,20 @@ def _with_same_ids(old: Trace, new: Trace) -> tuple[Trace, Trace]:
     return old, renamed(new, later_files(old))
 
 
-def _union(
-    old: Iterable[R], new: Iterable[R], key: Callable[[R], Hashable], pick: Callable[[R, R], R]
-) -> tuple[R, ...]:
-    def numbered(records: Iterable[R]) -> Iterator[tuple[Hashable, R]]:
-        seen: Counter[Hashable] = Counter()
-        for record in records:
-            seen[key(record)] += 1
-            yield (key(record), seen[key(record)]), record
-
-    merged = dict(numbered(old))
-    for place, record in numbered(new):
-        merged[place] = pick(merged[place], record) if place in merged else record
-    return tuple(merged.values())
+def _turn(old: Turn, new: Turn) -> Turn:
+    if old.end_ms is None:
+        return filled(old, new)
+    if new.end_ms is None:
+        return filled(new, old)
+    return replace(filled(old, new), end_ms=max(old.end_ms, new.end_ms))
 
 
-def _filled(old: R, new: R) -> R:
-    """`new`, with what it does not know taken from `old`."""
-    return replace(new, **{f: getattr(old, f) for f in new.__struct_fields__ if getattr(new, f) in (None, ())})
+def _todo(old: Todo, new: Todo) -> Todo:
+    return filled(*by_trust(old, new))
 
 
-def _longer(old: Timed, new: Timed) -> Timed:
-    if isinstance(old, Turn) and old.end_ms is not None and new.end_ms is not None:
-        return replace(_filled(old, new), end_ms=max(old.end_ms, new.end_ms))
-    return _filled(new, old) if old.end_ms is not None and new.end_ms is None else _filled(old, new)
-
-
-def _start(turn: Turn) -> int:
-    return turn.start_ms
-
-
-def _event(edge: Edge) -> Hashable:
-    return edge.kind, edge.sender, edge.receiver, edge.t_ms
+def _total_usd(costs: Iterable[ReportedCost]) -> float:
+    return sum(cost.cost_usd for cost in costs)
 
 
 def _others(trace: Trace) -> list[Edge]:
@@ -141,9 +133,9 @@ def _agent(old: Agent, new: Agent, woken_ms: int) -> Agent:
     witness = witnesses[0] if witnesses else replace(fuller, outcome=None, outcome_ms=None, outcome_source=None)
     starts = [agent.start_ms for agent in (old, new) if agent.start_ms is not None and agent.has_transcript]
     return replace(
-        _filled(other, fuller),
+        filled(other, fuller),
         label=new.label or old.label,
-        start_ms=min(starts) if starts else _filled(other, fuller).start_ms,
+        start_ms=min(starts) if starts else filled(other, fuller).start_ms,
         outcome=witness.outcome,
         outcome_ms=witness.outcome_ms,
         outcome_source=witness.outcome_source,
@@ -161,7 +153,7 @@ def _spawns(old: Trace, new: Trace) -> Iterable[Edge]:
             if again.sender == edge.sender:
                 # With its call cut off or its file gone, an agent is joined again on weaker evidence.
                 weaker = provenance_of(again.source) != "observed" or edge.receiver not in readable
-                spawns[edge.receiver] = _filled(again, edge) if weaker and old.level is None else _filled(edge, again)
+                spawns[edge.receiver] = filled(again, edge) if weaker and old.level is None else filled(edge, again)
         elif not closes_a_cycle(edge, spawns):
             spawns[edge.receiver] = edge
     return spawns.values()

@@ -1,71 +1,88 @@
-"""Copies of a trace in order, with its clock moved, or with agents renamed or left out."""
+"""Copies of a trace in order, with its clock moved, or with agents renamed or records left out."""
 
-from collections.abc import Collection, Iterable, Mapping
-from operator import attrgetter
-from typing import TypeVar
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from runatlas.model import MAIN, Agent, Record, Trace
+from runatlas.model import COLLECTIONS, Entry, Trace
+from runatlas.model import place_of_agent as place_of_agent
 
-R = TypeVar("R", bound=Record)
 T = TypeVar("T", bound=Trace)
-
-_TIMED = ("agents", "edges", "spans", "turns", "todos", "usage", "reported", "compactions")
-_OWNED = ("edges", "spans", "turns", "todos", "usage", "compactions", "references")
-_TIMES = ("t_ms", "start_ms", "end_ms", "outcome_ms")
-_AGENT_IDS = ("agent_id", "sender", "receiver", "other_id", "advises", "launched_by")
 
 
 def in_order(trace: T) -> T:
     """By time, so that the order is the same however it was read or merged, and what is new comes last."""
-    by_start = attrgetter("start_ms", "agent_id")
-    return replace(
-        trace,
-        agents=tuple(sorted(trace.agents, key=place_of_agent)),
-        edges=tuple(sorted(trace.edges, key=lambda e: (e.kind != "spawn", e.t_ms or 0, e.receiver, e.sender, e.kind))),
-        spans=tuple(sorted(trace.spans, key=by_start)),
-        turns=tuple(sorted(trace.turns, key=by_start)),
-        todos=tuple(sorted(trace.todos, key=attrgetter("start_ms", "agent_id", "number"))),
-        usage=tuple(sorted(trace.usage, key=lambda usage: (usage.t_ms or 0, usage.agent_id))),
-        compactions=tuple(sorted(trace.compactions, key=attrgetter("t_ms", "agent_id"))),
-    )
-
-
-def place_of_agent(agent: Agent) -> tuple[bool, bool, bool, int, str]:
-    return agent.id != MAIN, agent.kind == "system", agent.start_ms is None, agent.start_ms or 0, agent.id
+    changes = {}
+    for name, layout in COLLECTIONS.items():
+        if layout.order:
+            changes[name] = tuple(sorted(getattr(trace, name), key=layout.order))
+    return replace(trace, **changes)
 
 
 def starting_at(trace: Trace, start_epoch_ms: int | None) -> Trace:
     """The same events, counted from another start."""
     if trace.start_epoch_ms is None or start_epoch_ms is None or trace.start_epoch_ms == start_epoch_ms:
         return trace
-    shift = trace.start_epoch_ms - start_epoch_ms
-
-    def moved(record: R) -> R:
-        times = {name: getattr(record, name, None) for name in _TIMES}
-        return replace(record, **{name: t_ms + shift for name, t_ms in times.items() if t_ms is not None})
-
-    changes = {part: tuple(map(moved, getattr(trace, part))) for part in _TIMED}
+    shift_ms = trace.start_epoch_ms - start_epoch_ms
+    changes = {}
+    for name, layout in COLLECTIONS.items():
+        changes[name] = tuple(_moved(record, layout.times, shift_ms) for record in getattr(trace, name))
     return replace(trace, start_epoch_ms=start_epoch_ms, **changes)
 
 
 def with_agent_ids(trace: Trace, ids: Mapping[str, str]) -> Trace:
+    """The same events, with each agent that `ids` names under its new id."""
     if all(old == new for old, new in ids.items()):
         return trace
-
-    def renamed(record: R) -> R:
-        return replace(record, **{name: ids[old] for name in _AGENT_IDS if (old := getattr(record, name, "")) in ids})
-
-    agents = tuple(replace(renamed(agent), id=ids.get(agent.id, agent.id)) for agent in trace.agents)
-    return replace(
-        trace, agents=agents, **{part: tuple(map(renamed, getattr(trace, part))) for part in (*_OWNED, "runs")}
-    )
+    changes = {}
+    for name, layout in COLLECTIONS.items():
+        fields = layout.owners + layout.mentions
+        changes[name] = tuple(_renamed(record, fields, ids) for record in getattr(trace, name))
+    return replace(trace, **changes)
 
 
 def without_agents(trace: Trace, gone: Collection[str]) -> Trace:
-    def kept(records: Iterable[R]) -> tuple[R, ...]:
-        return tuple(r for r in records if not any(getattr(r, name, None) in gone for name in _AGENT_IDS))
+    """Leaves out these agents and all that they own."""
+    if not gone:
+        return trace
+    changes = {}
+    for name, layout in COLLECTIONS.items():
+        records = getattr(trace, name)
+        for owner in layout.owners:
+            records = [record for record in records if getattr(record, owner) not in gone]
+        changes[name] = tuple(records)
+    return replace(trace, **changes)
 
-    agents = tuple(agent for agent in trace.agents if agent.id not in gone)
-    return replace(trace, agents=agents, **{part: kept(getattr(trace, part)) for part in _OWNED})
+
+def without_records_before(trace: Trace, start_ms: int, spare: Collection[str]) -> Trace:
+    """Leaves out what is known to begin before a time, in every collection but those that `spare` names."""
+    changes = {}
+    for name, layout in COLLECTIONS.items():
+        if layout.times and name not in spare:
+            records = getattr(trace, name)
+            changes[name] = tuple(record for record in records if not _begins_before(record, start_ms))
+    return replace(trace, **changes)
+
+
+def _moved(record: Entry, fields: tuple[str, ...], shift_ms: int) -> Entry:
+    changes: dict[str, Any] = {}
+    for field in fields:
+        t_ms = getattr(record, field)
+        if t_ms is not None:
+            changes[field] = t_ms + shift_ms
+    return replace(record, **changes)
+
+
+def _renamed(record: Entry, fields: tuple[str, ...], ids: Mapping[str, str]) -> Entry:
+    changes: dict[str, Any] = {}
+    for field in fields:
+        agent_id = getattr(record, field)
+        if agent_id in ids:
+            changes[field] = ids[agent_id]
+    return replace(record, **changes)
+
+
+def _begins_before(record: Entry, start_ms: int) -> bool:
+    t_ms = getattr(record, record.LAYOUT.times[0])
+    return t_ms is not None and t_ms < start_ms

@@ -5,14 +5,19 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 
 from runatlas.model import (
+    HARNESS_NAME,
     LEVELS,
+    RESPONSE_KEY,
+    STEP_ID,
     Agent,
     Compaction,
     Edge,
+    FileChange,
     GatedTrace,
     Level,
     Notice,
     Reference,
+    Remark,
     ReportedCost,
     Run,
     Span,
@@ -21,8 +26,10 @@ from runatlas.model import (
     Turn,
     Usage,
     is_opaque_id,
+    is_repo_path,
     public_agent_id,
     response_key,
+    step_id,
 )
 from runatlas.model.rewrite import in_order
 from runatlas.privacy.scrub import Scrubber
@@ -30,7 +37,6 @@ from runatlas.privacy.tools import public_tool_name
 
 Filter = Callable[[str | None], str | None]
 
-_KEY = re.compile(r"[0-9a-f]{16}")
 _RUN_ID = re.compile(r"wf_[\w-]{1,40}|h-[0-9a-f]{12}", re.ASCII)
 _REFERENCES = {
     "receipt": re.compile(r"[0-9A-HJKMNP-TV-Z]{26}"),
@@ -56,7 +62,7 @@ def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
 
     gated = GatedTrace(
         id=trace.id,
-        harness=trace.harness,
+        harness=trace.harness if HARNESS_NAME.fullmatch(trace.harness) else "unknown",
         start_epoch_ms=trace.start_epoch_ms,
         opened_epoch_ms=trace.opened_epoch_ms,
         title=label(trace.title),
@@ -68,6 +74,7 @@ def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
         forked_from=trace.forked_from,
         fork_source=trace.fork_source,
         level=level,
+        has_conversation=trace.has_conversation,
         agents=tuple(
             Agent(
                 id=agent.public_id,
@@ -99,17 +106,24 @@ def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
         ),
         spans=tuple(
             Span(
-                ids[s.agent_id],
-                s.kind,
-                s.start_ms,
-                s.end_ms,
-                tool(s.tool),
-                ids.get(s.other_id),
-                s.failed,
-                text(s.text),
+                agent_id=ids[span.agent_id],
+                kind=span.kind,
+                start_ms=span.start_ms,
+                end_ms=span.end_ms,
+                tool=tool(span.tool),
+                other_id=ids.get(span.other_id),
+                failed=span.failed,
+                text=text(span.text),
+                id=span.id and _step_id(trace.id, span.id),
+                action=span.action,
+                status=span.status,
+                changes=tuple(_change(change, label, text) for change in span.changes),
+                target=span.target,
+                response=span.response and _key(span.response),
             )
-            for s in trace.spans
+            for span in trace.spans
         ),
+        remarks=tuple(Remark(ids[r.agent_id], _step_id(trace.id, r.id), r.kind, r.t_ms) for r in trace.remarks),
         turns=tuple(Turn(ids[t.agent_id], t.trigger, t.start_ms, t.end_ms, text(t.prompt)) for t in trace.turns),
         todos=tuple(Todo(ids[t.agent_id], t.number, t.status, t.start_ms, t.end_ms, text(t.text)) for t in trace.todos),
         usage=tuple(_usage(usage, ids[usage.agent_id], scrub(usage.model)) for usage in trace.usage),
@@ -127,7 +141,7 @@ def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
             )
             for run in trace.runs
         ),
-        references=tuple(_references(trace, level, ids, redact)),
+        references=tuple(_references(trace, level, ids, redact, label)),
         notices=tuple(Notice(n.damage, _public_file(trace.id, n.file), n.line, n.count) for n in trace.notices),
     )
     return in_order(gated)
@@ -143,7 +157,19 @@ def _filter(scrub: Callable[[str], str], allowed: bool) -> Filter:
 
 
 def _key(key: str) -> str:
-    return key if _KEY.fullmatch(key) else response_key(key)
+    return key if RESPONSE_KEY.fullmatch(key) else response_key(key)
+
+
+def _step_id(session_id: str, name: str) -> str:
+    """An id of any other form may hold a user's words, so it is hashed."""
+    return name if STEP_ID.fullmatch(name) else step_id(session_id, name)
+
+
+def _change(change: FileChange, label: Filter, text: Filter) -> FileChange:
+    """A path inside the repo is a label. Any other tells of its owner's machine, whatever the record claims."""
+    if change.outside or (change.path and not is_repo_path(change.path)):
+        return FileChange(text(change.path), change.lines_added, change.lines_removed, outside=True)
+    return FileChange(label(change.path), change.lines_added, change.lines_removed)
 
 
 def _usage(usage: Usage, agent_id: str, model: str) -> Usage:
@@ -158,15 +184,23 @@ def _usage(usage: Usage, agent_id: str, model: str) -> Usage:
 
 
 def _references(
-    trace: Trace, level: Level, ids: Mapping[str | None, str], redact: Sequence[str]
+    trace: Trace, level: Level, ids: Mapping[str | None, str], redact: Sequence[str], label: Filter
 ) -> Iterator[Reference]:
+    scrub_link = Scrubber(redact)
     for reference in trace.references:
         is_name = reference.kind in ("pr", "commit")
         if not is_well_formed(reference) or (is_name and level == "structure"):
             continue
         # A scrubbed link leads nowhere, so it is left out whole.
-        if not is_name or Scrubber(redact)(reference.value) == reference.value:
-            yield Reference(reference.kind, reference.value, ids[reference.agent_id])
+        if is_name and scrub_link(reference.value) != reference.value:
+            continue
+        yield Reference(
+            kind=reference.kind,
+            value=reference.value,
+            agent_id=ids[reference.agent_id],
+            step_id=reference.step_id and _step_id(trace.id, reference.step_id),
+            subject=label(reference.subject) if reference.kind == "commit" else None,
+        )
 
 
 def _public_file(session_id: str, name: str) -> str:

@@ -1,0 +1,42 @@
+"""What a fact rests on, and the label that follows from it."""
+
+from typing import Literal
+
+Provenance = Literal["observed", "inferred", "declared", "estimated", "mock", "unknown"]
+Join = Literal[
+    "directory",
+    "parent_id",
+    "tool_use",
+    "queue_operation",
+    "task_notification",
+    "teammate_name",
+    "legacy_explore",
+    "prompt_match",
+]
+"""The evidence that ties a child to its parent."""
+Evidence = (
+    Join
+    | Literal[
+        "tool_result",
+        "journal",
+        "run_record",
+        "sidecar",
+        "api_error",
+        "interrupt",
+        "yield",
+        "message",
+        "fork_marker",
+        "final_answer",
+        "quoted_text",
+        "shared_history",
+    ]
+)
+"""The name of the kind of record that a fact rests on."""
+INFERRED = {"teammate_name", "legacy_explore", "prompt_match", "final_answer", "quoted_text", "shared_history"}
+
+
+def provenance_of(evidence: Evidence | None) -> Provenance:
+    """The label of a fact that rests on this evidence."""
+    if evidence is None:
+        return "unknown"
+    return "inferred" if evidence in INFERRED else "observed"

@@ -1,0 +1,126 @@
+"""The steps of an agent's life, and what they made."""
+
+import re
+from operator import attrgetter
+from typing import Literal
+
+from runatlas.model.record import Entry, Layout, Record
+from runatlas.model.values import bounded
+
+Action = Literal["read", "edit", "shell", "search", "web", "agent", "ask", "todo", "other"]
+"""What a tool call does, in the same words for every harness."""
+CallStatus = Literal["ok", "failed", "rejected", "interrupted"]
+"""`rejected`: a person or a permission rule said no. `interrupted` includes a call cancelled with its sibling."""
+RemarkKind = Literal[
+    "prompt", "reply", "command", "plan", "message", "notification", "reminder", "output", "error", "interrupt"
+]
+"""`command` is a slash or shell command that a person ran, and `output` what that printed."""
+HIDDEN_TOOLS = ("MCP tool", "other tool")
+"""What stands for a tool's name where the privacy level hides it."""
+# A home folder, a drive or a variable at the start of a path.
+_ELSEWHERE = re.compile(r"~|[A-Za-z]:|(?:\$\{?\w+\}?|%\w+%)[\\/]")
+
+
+class FileChange(Record, frozen=True):
+    """A file that an edit changed."""
+
+    path: str | None = None
+    """Relative to the repo, with `/`, unless `outside`. None where the privacy level hides it."""
+    lines_added: int | None = None
+    lines_removed: int | None = None
+    outside: bool = False
+    """The file is not known to lie inside the session's repo."""
+
+
+class Span(Entry, frozen=True):
+    """A tool call at work, a call that waits for other agents, one that asks a person, or an advisor's review."""
+
+    agent_id: str
+    """For a review, the host."""
+    kind: Literal["tool", "wait", "ask", "advisor"]
+    start_ms: int
+    end_ms: int | None = None
+    tool: str | None = None
+    other_id: str | None = None
+    """The agent that is waited for, or the advisor that reviews."""
+    failed: bool = False
+    """The harness flagged its result as an error, and nobody had rejected it. `status` says more."""
+    text: str | None = None
+    """One line of the call's input, or the advice. Never tool output."""
+    id: str | None = None
+    """`step_id` of the call. None for a review, and for a call that was stored in format 1."""
+    call_id: str | None = None
+    """The harness's own id. It does not pass the gate."""
+    action: Action | None = None
+    status: CallStatus | None = None
+    """None while the call is open."""
+    changes: tuple[FileChange, ...] = ()
+    """Only an edit that succeeded has any."""
+    target: int | None = None
+    """The same number for the agent's calls on one file, command or query, so that retries show without text."""
+    response: str | None = None
+    """The key of the response that made it."""
+
+    LAYOUT = Layout(
+        key=attrgetter("agent_id", "id", "start_ms"),
+        owners=("agent_id", "other_id"),
+        times=("start_ms", "end_ms"),
+        order=attrgetter("start_ms", "agent_id"),
+    )
+
+
+class Remark(Entry, frozen=True):
+    """A step that is neither a call nor a compaction: something was said. Its words are in the conversation."""
+
+    agent_id: str
+    id: str
+    """A `step_id`."""
+    kind: RemarkKind
+    t_ms: int
+
+    LAYOUT = Layout(
+        key=attrgetter("agent_id", "id"),
+        owners=("agent_id",),
+        times=("t_ms",),
+        order=attrgetter("t_ms", "agent_id"),
+    )
+
+
+class Compaction(Entry, frozen=True):
+    """The harness replaced an agent's context with a summary."""
+
+    agent_id: str
+    t_ms: int
+    tokens_before: int | None = None
+    tokens_after: int | None = None
+
+    LAYOUT = Layout(
+        key=attrgetter("agent_id", "t_ms"),
+        owners=("agent_id",),
+        times=("t_ms",),
+        order=attrgetter("t_ms", "agent_id"),
+    )
+
+
+class Reference(Entry, frozen=True):
+    """What an agent made: a pull request (its URL), a commit (its hash), or a project-graph record.
+
+    That is known by its receipt (the record's id) or by the id of the MCP call that wrote it.
+    """
+
+    kind: Literal["pr", "commit", "receipt", "call"]
+    value: str
+    agent_id: str
+    step_id: str | None = None
+    """The call that made it."""
+    subject: str | None = None
+    """A commit's first line."""
+
+    LAYOUT = Layout(key=attrgetter("kind", "value"), owners=("agent_id",))
+
+
+def is_repo_path(path: str) -> bool:
+    """Whether a path has the form of one inside a repo: relative, on one line, and with no way out."""
+    if _ELSEWHERE.match(path) or "\n" in path or bounded(path, len(path)) != path:
+        return False
+    return all(part not in ("", "..") for part in path.replace("\\", "/").split("/"))

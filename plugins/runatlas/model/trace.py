@@ -1,0 +1,81 @@
+"""One session, with all of its records."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Literal, get_args, get_origin
+
+from msgspec import Meta
+from msgspec.structs import fields
+
+from runatlas.model.agents import Agent, Edge, Run, Todo, Turn
+from runatlas.model.evidence import Evidence
+from runatlas.model.notices import Notice
+from runatlas.model.record import Layout, Record
+from runatlas.model.steps import Compaction, Reference, Remark, Span
+from runatlas.model.usage import ReportedCost, Usage
+
+Level = Literal["structure", "labels", "full"]
+LEVELS: tuple[Level, ...] = ("structure", "labels", "full")
+HARNESS_NAME = re.compile(r"[a-z][a-z0-9-]{0,31}")
+Harness = Annotated[str, Meta(pattern=f"^{HARNESS_NAME.pattern}$")]
+"""The program that wrote a session, as its reader names it."""
+
+
+class Trace(Record, frozen=True):
+    """One session."""
+
+    id: str
+    harness: Harness
+    start_epoch_ms: int | None = None
+    opened_epoch_ms: int | None = None
+    """The time of the first line of its file, which tells a copy from its origin when both start alike."""
+    title: str | None = None
+    """Never prompt text."""
+    cwd: str | None = None
+    repo: str | None = None
+    branch: str | None = None
+    earlier_branches: tuple[str, ...] = ()
+    """Kept so that `exclude` finds a session that changed branch."""
+    host_id: str = "unknown"
+    instance: str = "unknown"
+    sample: bool = False
+    forked_from: str | None = None
+    fork_source: Evidence | None = None
+    level: Level | None = None
+    """The level at which it passed the gate, or None if it has not."""
+    has_conversation: bool = False
+    """Whether the words of its steps were archived. A session that only format 1 stored has none.
+
+    It tells of the archive that read the transcripts, and so is the same in a trace file, which holds no such words.
+    """
+    agents: tuple[Agent, ...] = ()
+    edges: tuple[Edge, ...] = ()
+    spans: tuple[Span, ...] = ()
+    turns: tuple[Turn, ...] = ()
+    remarks: tuple[Remark, ...] = ()
+    todos: tuple[Todo, ...] = ()
+    usage: tuple[Usage, ...] = ()
+    reported: tuple[ReportedCost, ...] = ()
+    compactions: tuple[Compaction, ...] = ()
+    runs: tuple[Run, ...] = ()
+    references: tuple[Reference, ...] = ()
+    notices: tuple[Notice, ...] = ()
+
+    @property
+    def end_ms(self) -> int:
+        """The time of its newest record."""
+        return max((max(agent.end_ms or 0, agent.outcome_ms or 0) for agent in self.agents), default=0)
+
+
+class GatedTrace(Trace, frozen=True):
+    """Only the gate makes these, so the type checker proves that no page is given anything else."""
+
+
+def _collections() -> Iterator[tuple[str, Layout]]:
+    for field in fields(Trace):
+        if get_origin(field.type) is tuple and get_args(field.type)[0] is not str:
+            yield field.name, get_args(field.type)[0].LAYOUT
+
+
+COLLECTIONS: dict[str, Layout] = dict(_collections())
+"""The name of each field of a trace that holds records, with their layout."""
