@@ -11,6 +11,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def now_ms() -> int:
+    """The present, or the time that SOURCE_DATE_EPOCH fixes for a reproducible build."""
     fixed = os.environ.get("SOURCE_DATE_EPOCH", "")
     if fixed and not re.fullmatch(r"[0-9]{1,11}", fixed):
         raise RunatlasError(f"SOURCE_DATE_EPOCH is {fixed!r}; it must be a whole number of seconds.")
@@ -18,4 +19,5 @@ def now_ms() -> int:
 
 
 def iso_time(epoch_ms: int) -> str:
+    """A time as it is stored: `2026-12-14T09:30:00.000Z`."""
     return (EPOCH + timedelta(milliseconds=epoch_ms)).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -1,6 +1,7 @@
 """Maps a pure function over batches: in this process, on all cores, or on a Dask cluster. Results keep their order."""
 
 import os
+import shutil
 import sys
 import threading
 from collections import deque
@@ -16,9 +17,12 @@ R = TypeVar("R")
 
 # Each worker costs its own memory, and one writer cannot keep up with more.
 _MOST_WORKERS = 16
+_WIDEST_BAR = 72
+_BAR_FORMAT = "{l_bar}{bar}| {n:,}/{total:,}"
 
 
 def core_count() -> int:
+    """How many workers to start on this machine."""
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(usable, _MOST_WORKERS)
 
@@ -79,9 +83,16 @@ def map_ahead(function: Callable[[T], R], items: Iterable[T], executor: Executor
 
 def show_progress(label: str, done: int, total: int) -> None:
     """A bar on a terminal's stderr, which is wiped when the work is done."""
-    if sys.stderr.isatty():
-        bar = f"{label} [{'#' * (30 * done // total):-<30}] {done:,}/{total:,}"
-        print(f"\r{bar}\r" + (f"{' ' * len(bar)}\r" if done == total else ""), end="", file=sys.stderr, flush=True)
+    if not sys.stderr.isatty():
+        return
+    from tqdm import tqdm
+
+    # A tqdm object would start a thread, after which workers could no longer be forked.
+    width = min(shutil.get_terminal_size().columns - 1, _WIDEST_BAR)
+    bar = tqdm.format_meter(done, total, elapsed=0, ncols=width, prefix=label, ascii=True, bar_format=_BAR_FORMAT)
+    if done == total:
+        bar = " " * width
+    print(f"\r{bar}\r", end="", file=sys.stderr, flush=True)
 
 
 def _end_with_parent() -> None:

@@ -21,7 +21,7 @@ def test_words_that_yaml_would_retype_stay_as_typed(read):
     assert read('{"a": [1.10, 7, null]}', "a.json") == {"a": ["1.10", 7, None]}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
 @pytest.mark.parametrize("name", ["a.yml", "a.JSON"])
 def test_marks_and_windows_line_ends_are_read(read, encoding, name):
     assert read('{\r\n "a": "é"\r\n}\r\n'.encode(encoding), name) == {"a": "é"}
@@ -42,15 +42,16 @@ _BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for
         ("a: 1\n\tb: 2\n", "a.yml", "a.yml, line 2: not valid YAML"),
         ("a:\n\t- b\n", "a.yml", "Indent with spaces, not tabs."),
         ("a:\xa01\nb: 2\n", "a.yml", "Replace the no-break space"),
-        ("a: \x01", "a.yml", "a.yml: not valid YAML"),
+        ("a: \x01", "a.yml", "a.yml, line 1: not valid YAML"),
         ('{\n"a": 1,\n]', "a.json", "a.json, line 3: not valid JSON"),
         ("a: 1\n---\nb: 2\n", "a.yml", "a.yml, line 2: a second YAML document"),
         ("a: &a [*a]", "a.yml", "a.yml, line 1: the alias *a names no anchor"),
         ("a: !custom b", "a.yml", "a.yml, line 1: the tag !custom is not supported"),
         ("[a]: b", "a.yml", "a.yml, line 1: a key must be plain text"),
         ("<<: 3", "a.yml", "a.yml, line 1: only mappings can be merged"),
-        (b"a: b\nc: \xe9\n", "a.yml", "a.yml, line 2: the text is in an unknown encoding"),
-        ("a: b".encode("utf-16-le"), "a.yml", "a.yml: the file holds NUL bytes"),
+        (b"a: b\nc: \xe9\n", "a.yml", "a.yml, line 2: this is not UTF-8 text"),
+        ("a: é\nb: c\0", "a.yml", "a.yml, line 2: not valid YAML (unacceptable character #x0000"),
+        ('["}\\"{",\n{"b":\n{},\n"b": 2}]', "a.json", 'a.json, line 2: the key "b" is given twice'),
         (_BOMB, "a.yml", "a.yml, line 8: with its aliases expanded, the file is over the limit"),
         ("[" * 100 + "]" * 100, "a.yml", "a.yml, line 1: the values are nested too deeply"),
         ("[" * 100_000, "a.json", "a.json, line 1: the values are nested too deeply"),

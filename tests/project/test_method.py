@@ -55,6 +55,17 @@ def test_a_date_loads_in_any_clear_spelling(text):
     assert method.ontology.objects["Task"]["due"].default == "2026-12-14"
 
 
+@pytest.mark.parametrize("text", ["2026/1/2", "2026年1月2日", "Fri, 2nd of Jan. 2026", "2026 Jan 2", "02-JAN-2026"])
+def test_a_year_in_front_or_a_named_month_leaves_one_reading(text):
+    assert iso_date(text) == "2026-01-02"
+
+
+@pytest.mark.parametrize("text", ["Dec 2026", "14 Dec", "14/12/26", "Monday", "31.2.2026", "14 Dec 2026 1:01 EST", ""])
+def test_no_part_of_a_date_is_guessed_or_dropped(text):
+    with pytest.raises(ValueError, match="is not a date"):
+        iso_date(text)
+
+
 def test_a_time_is_brought_to_utc():
     assert iso_date("2026-12-14 01:30+02:00") == "2026-12-13T23:30:00.000Z"
 
@@ -72,7 +83,7 @@ def test_a_time_is_brought_to_utc():
             {"ontology_yml": "objects:\n  A:\n    b: {type: date, default: 1/2/2026}"},
             'ontology.yml:3: "1/2/2026" could',
         ),
-        ({"ontology_yml": "- " * 5000}, "ontology.yml:1: not valid YAML: it is nested too deeply"),
+        ({"ontology_yml": "- " * 5000}, "ontology.yml:1: the values are nested too deeply"),
         ({"lifecycle_yml": "Task:\n  states: [a]\n  initial: b"}, 'lifecycle.yml:3: unknown state "b"; use a.'),
         ({"lifecycle_yml": "Task:\n  states: [a]\n  transition: []"}, 'lifecycle.yml:3: unknown key "transition"; did'),
         (

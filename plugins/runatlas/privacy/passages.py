@@ -4,11 +4,12 @@ Each cell, attribute and JSON string is a passage of its own, so that a label wh
 a secret of its neighbour.
 """
 
-import codecs
 import html
 import json
 import re
 from collections.abc import Iterator
+
+import webencodings
 
 _ATTRIBUTE = r"""([\w:.-]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"'<>]++)))?"""
 _ATTRIBUTES = re.compile(_ATTRIBUTE)
@@ -25,14 +26,14 @@ _PRINTABLE_RUN = re.compile(rb"[\t\n\r -~]{12,}")
 
 def decode(content: bytes) -> str:
     """The text of a file. Of a binary file, the runs of printable characters."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", errors="replace")
-    if b"\0" in content[:4096]:
+    text, encoding = webencodings.decode(content, "utf-8", errors="replace")
+    if encoding.name == "utf-8" and b"\0" in content[:4096]:
         return b"\n".join(_PRINTABLE_RUN.findall(content)).decode()
-    return content.decode("utf-8-sig", errors="replace")
+    return text
 
 
 def passages(name: str, text: str) -> Iterator[str]:
+    """The passages of a file, whose name says whether it is markup, JSON lines or anything else."""
     if name.lower().endswith((".html", ".htm", ".svg", ".xml")):
         yield from _markup(text)
     elif name == "search_index.json":

@@ -6,11 +6,13 @@ import re
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+import webencodings
+
 from runatlas.model.values import bounded, one_line
 from runatlas.project.dates import iso_date
 from runatlas.project.folder import MAX_FILE_BYTES
 from runatlas.project.method.parts import TITLE, Names
-from runatlas.project.record import ADR, FORMAT, Context, Effects, Link, MoveRecord, Value, spell_id
+from runatlas.project.record import ADR, FORMAT, Context, Effects, Link, MoveRecord, Value, make_id
 from runatlas.times import iso_time
 
 UNDATED = iso_time(0)
@@ -20,10 +22,12 @@ _FRONT_MATTER = re.compile(r"---\n(.*?)\n---\n", re.DOTALL)
 _FENCED = re.compile(r"^(```|~~~).*?^\1|<!--.*?-->", re.DOTALL | re.MULTILINE)
 _HEADING = re.compile(r"^(#{1,6}) +(.+)$", re.MULTILINE)
 _NUMBER = re.compile(r"^(adr[-_ ]?\d+[.:]?|\d+[.:])[-– ]*", re.IGNORECASE)
+_SUPERSEDED = re.compile(r"super[sc]eded", re.IGNORECASE)
 _MARKDOWN_LINK = re.compile(r"\[([^\[\]]*)\]\(([^()#\s]*)[^()]*\)")
 
 
 def might_be_adr(path: str) -> bool:
+    """Whether the file is numbered like an ADR, and is no template."""
     return bool(_NUMBERED.fullmatch(PurePosixPath(path).name)) and "template" not in PurePosixPath(path).name.lower()
 
 
@@ -40,13 +44,14 @@ def list_adrs(docs_dir: Path | None) -> dict[str, str]:
 
 
 def read_adr(docs_dir: Path, path: str, names: Names) -> MoveRecord | None:
+    """The stand-in record for a file below `docs_dir`, or None if it is no ADR."""
     with (docs_dir / path).open("rb") as stream:
         return parse_adr(stream.read(MAX_FILE_BYTES), path, names)
 
 
 def parse_adr(data: bytes, path: str, names: Names) -> MoveRecord | None:
     """A stand-in record that sorts before all written ones, or None if this is some other numbered page."""
-    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+    text, _ = webencodings.decode(data, "utf-8", errors="replace")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     front = _FRONT_MATTER.match(text)
     lead, *parts = _HEADING.split(_FENCED.sub("", text[front.end() if front else 0 :]))
@@ -61,15 +66,14 @@ def parse_adr(data: bytes, path: str, names: Names) -> MoveRecord | None:
     name = f"{names.decision}:{file.stem}"
     title = _labelled("title", top) or (headings[0] if parts[:1] == ["#"] else file.stem)
     properties: dict[str, Value] = {TITLE: one_line(_NUMBER.sub("", title)) or file.stem}
-    if decided := _plain(outcome):
+    decided = _plain(outcome)
+    if decided:
         properties["description"] = decided
     background = next((body for heading, body in sections.items() if heading.startswith("context")), None)
-    word = re.search(r"[^\W\d_]+", status)
-    state = "superseded" if re.search(r"super[sc]eded", status, re.IGNORECASE) else word[0].lower() if word else None
     successors = [
         Link(f"{names.decision}:{PurePosixPath(target).stem}", names.supersedes, name)
         for line in status.splitlines()
-        if re.search(r"super[sc]eded", line, re.IGNORECASE)
+        if _SUPERSEDED.search(line)
         for _, target in _MARKDOWN_LINK.findall(line)
         if might_be_adr(target)
     ]
@@ -78,14 +82,21 @@ def parse_adr(data: bytes, path: str, names: Names) -> MoveRecord | None:
         at = max(iso_date(_labelled("date", top) or sections.get("date", "")), UNDATED)
     return MoveRecord(
         format=FORMAT,
-        id=spell_id(int.from_bytes(hashlib.sha256(path.encode()).digest()[:10])),
+        id=make_id(0, hashlib.sha256(path.encode()).digest()[:10]),
         at=at,
         action=ADR,
         object=name,
         context=Context(_plain(background) or decided or "", provenance=path),
-        effects=Effects(properties, state, tuple(successors)),
+        effects=Effects(properties, _state(status), tuple(successors)),
         outcome="PASS",
     )
+
+
+def _state(status: str) -> str | None:
+    if _SUPERSEDED.search(status):
+        return "superseded"
+    first_word = re.search(r"[^\W\d_]+", status)
+    return first_word[0].lower() if first_word else None
 
 
 def _labelled(label: str, text: str) -> str:

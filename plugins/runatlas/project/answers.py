@@ -56,6 +56,7 @@ class Report(Struct, frozen=True):
 
 
 def why(query: str, graph: Graph, measure: Measure) -> list[Hit]:
+    """The precedents nearest to a query, with their reasons."""
     try:
         query = clean_text(query)
     except ValueError as error:
@@ -65,7 +66,8 @@ def why(query: str, graph: Graph, measure: Measure) -> list[Hit]:
     hits = []
     for found in Search(graph, measure).nearest(query, HITS):
         node = graph.node(found.object)
-        if found.score > 0 and (origin := node.origin):
+        origin = node.origin
+        if found.score > 0 and origin:
             description = node.properties.get("description")
             hits.append(
                 Hit(
@@ -91,6 +93,7 @@ def _later_reasons(node: Node) -> tuple[str, ...]:
 
 
 def show(written: str, graph: Graph) -> Report:
+    """The report on an object as someone typed its name. The type may be left out where that is clear."""
     try:
         written = clean_text(written)
         # A name without its type will do where only one object has it.
@@ -105,6 +108,7 @@ def show(written: str, graph: Graph) -> Report:
 
 
 def report(node: Node, graph: Graph) -> Report:
+    """An object's state, links and history."""
     links = []
     for edge in dict.fromkeys([*graph.edges(node.name, True), *graph.edges(node.name, False)]):
         record = graph.index.record(edge.record)

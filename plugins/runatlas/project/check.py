@@ -74,9 +74,11 @@ def _check_against(
     records: Mapping[str, MoveRecord],
     findings: Findings,
 ) -> None:
-    if not (repo := Repo.around(folder)):
+    repo = Repo.around(folder)
+    if not repo:
         raise RunatlasError(f"{folder}: --base needs a git repository, and this is not in one.")
-    if not (commit := repo.commit(base)):
+    commit = repo.commit(base)
+    if not commit:
         raise RunatlasError(f'git knows no commit "{base}"; in CI, fetch it first (fetch-depth: 0).')
     at_base = repo.files_at(commit, folder)
     # What the base has gained since the branches parted was not deleted here.
@@ -126,7 +128,8 @@ def _sound_records(files: Mapping[str, bytes]) -> dict[str, MoveRecord]:
 def _adrs(docs_dir: Path, at_base: Mapping[str, bytes] | None, method: Method) -> Iterator[MoveRecord]:
     """Anyone can type "accepted" into a page, so an ADR has the status that it had at the base."""
     for path in list_adrs(docs_dir):
-        if adr := read_adr(docs_dir, path, method.names):
+        adr = read_adr(docs_dir, path, method.names)
+        if adr:
             old = adr if at_base is None else parse_adr(at_base.get(path, b""), path, method.names)
             effects = msgspec.structs.replace(adr.effects, state=old.effects.state if old else None)
             yield msgspec.structs.replace(adr, effects=effects)
@@ -149,7 +152,8 @@ class _Replay:
         move = Move(record.action, record.object, record.role, record.params, msgspec.to_builtins(record.context))
         verdict = judge(move, graph, None, rights=graph.without(self._self_granted(record)))
         what = f"{record.action} on {record.object}"
-        if not (expected := verdict.record):
+        expected = verdict.record
+        if not expected:
             yield f"the gate at {base} rejects {what}: {' '.join(verdict.reasons)}"
         elif (expected.object, expected.effects) != (record.object, record.effects):
             yield f"its effects are not those of {what} at {base}; delete it and make the move again."

@@ -46,6 +46,7 @@ def _stamp(status: os.stat_result) -> str:
 
 
 def read_record(folder: Path, path: str) -> MoveRecord:
+    """The record at `path` below the project folder. An error names the file and the cause."""
     file = folder / path
     try:
         if not path.endswith(".json") or file.is_symlink() or not file.is_file():

@@ -14,11 +14,13 @@ class Repo:
 
     @classmethod
     def around(cls, path: Path) -> "Repo | None":
+        """The repository that holds `path`, which need not exist yet, or None."""
         nearest = next(folder for folder in (path.resolve(), *path.resolve().parents) if folder.is_dir())
         root = cls(nearest).ask("rev-parse", "--show-toplevel")
         return cls(Path(root).resolve()) if root else None
 
     def run(self, *arguments: str, feed: bytes = b"") -> bytes:
+        """Runs git in the repository."""
         try:
             done = subprocess.run(["git", *arguments], cwd=self.root, input=feed, capture_output=True, check=False)
         except FileNotFoundError as error:
@@ -36,6 +38,7 @@ class Repo:
             return None
 
     def commit(self, ref: str) -> str | None:
+        """The hash of the commit that `ref` names, if it names one."""
         return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
 
     def files_at(self, commit: str, folder: Path, wanted: Callable[[str], bool] = bool) -> dict[str, bytes]:
@@ -44,7 +47,8 @@ class Repo:
         for path in dict.fromkeys((Path(os.path.abspath(folder)), folder.resolve())):
             if path.is_relative_to(self.root):
                 prefix = "".join(f"{part}/" for part in path.relative_to(self.root).parts)
-                if files := self._files_below(commit, prefix, wanted):
+                files = self._files_below(commit, prefix, wanted)
+                if files:
                     return files
         return {}
 

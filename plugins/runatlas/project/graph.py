@@ -38,12 +38,15 @@ class Graph(Record, frozen=True, gc=True):
     hidden: frozenset[str] = frozenset()
 
     def as_of(self, at_ms: int) -> "Graph":
+        """The graph as it was known at a time."""
         return msgspec.structs.replace(self, at_ms=at_ms, known_ms=at_ms)
 
     def without(self, record_ids: Iterable[str]) -> "Graph":
+        """The graph as if these records had not been written."""
         return msgspec.structs.replace(self, hidden=self.hidden.union(record_ids))
 
     def node(self, name: str) -> Node:
+        """An object, worked out from the records that this view of the graph knows."""
         history = [r for r in self.index.history(name) if r.at_ms <= self.known_ms and r.id not in self.hidden]
         node = fold(name, history)
         lifecycle = self.method.lifecycles.get(node.type)
@@ -52,6 +55,7 @@ class Graph(Record, frozen=True, gc=True):
         return node
 
     def edges(self, name: str, forward: bool, link_type: str = ANY) -> list[Edge]:
+        """The links from an object, or to it if not `forward`, each with its status."""
         rows = self.index.db.execute(
             f"""SELECT source, type, target, record, from_ms, until_ms FROM links
                 WHERE {"source" if forward else "target"} = ?1 AND {"?2 = ?2" if link_type == ANY else "type = ?2"}
@@ -65,6 +69,7 @@ class Graph(Record, frozen=True, gc=True):
         return list(latest.values())
 
     def neighbours(self, name: str, forward: bool, link_type: str) -> list[str]:
+        """The objects at the other end of the active links."""
         edges = self.edges(name, forward, link_type)
         return [edge.target if forward else edge.source for edge in edges if edge.status == "active"]
 
@@ -98,7 +103,8 @@ class Graph(Record, frozen=True, gc=True):
             known_type, name = type_name, written
         elif not (colon and re.fullmatch(r"\w+", head.strip())):
             raise ValueError(f'"{written}" is not an object; write it as Type:name')
-        if not (name := name.strip()) or len(name) > MAX_NAME_CHARS:
+        name = name.strip()
+        if not name or len(name) > MAX_NAME_CHARS:
             raise ValueError(f"an object's name has from 1 to {MAX_NAME_CHARS} characters")
         if known_type == self.method.names.role:
             name = name.lower()

@@ -46,6 +46,7 @@ class Index:
         self.db.execute("INSERT INTO files VALUES (?, ?, ?)", (record_path(record.id), stamp, record.id))
 
     def add(self, records: Iterable[MoveRecord]) -> None:
+        """Indexes records, replacing any that have the same id."""
         touched = set()
         for record in records:
             self._remove(record.id)
@@ -60,18 +61,22 @@ class Index:
             self._describe(name)
 
     def history(self, name: str) -> list[MoveRecord]:
+        """An object's records, oldest first."""
         rows = self.db.execute("SELECT json FROM records WHERE object = ? ORDER BY id", (name,))
         return [_DECODER.decode(data) for (data,) in rows]
 
     def record(self, record_id: str) -> MoveRecord:
+        """The record with this id, which must be in the index."""
         return _DECODER.decode(self.db.execute("SELECT json FROM records WHERE id = ?", (record_id,)).fetchone()[0])
 
     def latest_id(self) -> str | None:
+        """The id that sorts last, or None if there are no records."""
         latest: str | None = self.db.execute("SELECT max(id) FROM records").fetchone()[0]
         return latest
 
     def _remove(self, record_id: str | None) -> None:
-        if row := self.db.execute("SELECT object FROM records WHERE id = ?", (record_id,)).fetchone():
+        row = self.db.execute("SELECT object FROM records WHERE id = ?", (record_id,)).fetchone()
+        if row:
             self.db.execute("DELETE FROM records WHERE id = ?", (record_id,))
             self.db.execute("DELETE FROM links WHERE record = ?", (record_id,))
             self._describe(row[0])

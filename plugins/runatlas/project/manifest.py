@@ -65,6 +65,7 @@ def require_role(role: str | None, method: Method) -> None:
 
 
 def manifest(role: str | None, graph: Graph) -> Manifest:
+    """What a role may do under the method, and the rules that it will meet."""
     method, names = graph.method, graph.method.names
     offered = [action for action in (built_in_actions(method) | method.actions).values() if action.name != LINK]
     usable = {action.name: permit for action in offered if (permit := _permit(action, action.name, role, graph))}
@@ -88,6 +89,7 @@ def manifest(role: str | None, graph: Graph) -> Manifest:
 
 
 def guardrail(rule: Rule) -> Guardrail:
+    """A rule as a manifest shows it."""
     return Guardrail(rule.name, rule.priority, rule.when, tuple(f"{verb}: {message}" for verb, message in rule.verbs))
 
 

@@ -36,10 +36,12 @@ class SetUp(Struct, frozen=True):
 
 
 def preset_roles(preset: str) -> list[str]:
+    """The roles that a preset names."""
     return parse_method({name: text.encode() for name, text in _preset_files(preset).items()}).roles
 
 
 def set_up(project: Project, preset: str, answers: Answers) -> SetUp:
+    """Writes a preset's method files, tailored to the answers."""
     folder = project.folder / "method"
     present = {file.name.lower().replace(".yaml", ".yml"): file for file in folder.glob("*") if file.is_file()}
     files = _tailored(_preset_files(preset), answers) if preset == "team" else _preset_files(preset)

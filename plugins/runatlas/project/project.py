@@ -36,6 +36,7 @@ class Project:
 
     @cached_property
     def measure(self) -> Measure:
+        """The measure of similarity that this installation can use."""
         return choose_measure(self.warn)
 
     @contextmanager
@@ -77,7 +78,8 @@ class Project:
         verdicts = []
         with self.graph() as graph:
             for move in moves(graph):
-                verdicts.append(verdict := judge(move, graph, measure))
+                verdict = judge(move, graph, measure)
+                verdicts.append(verdict)
                 if verdict.record:
                     graph.index.add_written(verdict.record, write_record(self.folder, verdict.record))
         return verdicts

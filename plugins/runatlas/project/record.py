@@ -5,7 +5,9 @@ import secrets
 from typing import Annotated, Any, Literal
 
 import msgspec
+import webencodings
 from msgspec import field
+from ulid import ULID
 
 from runatlas.model import Record
 from runatlas.project.dates import first_ms
@@ -17,11 +19,10 @@ ADR = "adr"
 """The action of a stand-in record for an ADR file. It is never written."""
 
 Value = str | bool | int | float
-Outcome = Literal["PASS", "FLAG", "REJECT"]
+Ruling = Literal["PASS", "FLAG", "REJECT"]
 RecordId = Annotated[str, msgspec.Meta(pattern=r"^0[0-9A-HJKMNP-TV-Z]{25}\Z")]
 ObjectName = Annotated[str, msgspec.Meta(pattern=r"^[^:]+:.")]
 
-_CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(T.+)?")
 
 
@@ -106,33 +107,41 @@ class MoveRecord(Record, frozen=True, kw_only=True):
 
     @property
     def at_ms(self) -> int:
+        """When the move was made."""
         return first_ms(self.at)
 
     @property
     def why(self) -> str:
+        """The reason that was given."""
         return self.context.decision_trace
 
 
 def type_of(name: str) -> str:
+    """`Task` of `Task:login`."""
     return name.partition(":")[0]
 
 
 def bare_name(name: str) -> str:
+    """`login` of `Task:login`."""
     return name.partition(":")[2]
 
 
 def new_id(now_ms: int, latest: str | None = None) -> str:
     """A ULID that sorts after `latest` even if that came from a clock that runs ahead."""
-    time_ms = max(now_ms, id_ms(latest) + 1 if latest else 0)
-    return spell_id(time_ms << 80 | secrets.randbits(80))
+    time_ms = now_ms
+    if latest:
+        time_ms = max(now_ms, id_ms(latest) + 1)
+    return make_id(time_ms, secrets.token_bytes(10))
 
 
-def spell_id(number: int) -> str:
-    return "".join(_CROCKFORD[number >> shift & 31] for shift in range(125, -1, -5))
+def make_id(time_ms: int, tail: bytes) -> str:
+    """The ULID of a time and ten more bytes."""
+    return str(ULID.from_bytes(time_ms.to_bytes(6) + tail))
 
 
 def id_ms(record_id: str) -> int:
-    return sum(_CROCKFORD.index(digit) << 5 * place for place, digit in enumerate(reversed(record_id[:10])))
+    """The time that a ULID holds."""
+    return ULID.from_str(record_id).milliseconds
 
 
 def record_path(record_id: str) -> str:
@@ -141,6 +150,7 @@ def record_path(record_id: str) -> str:
 
 
 def encode_record(record: MoveRecord) -> bytes:
+    """The record's file: indented JSON, for people to review."""
     return msgspec.json.format(msgspec.json.encode(record), indent=2) + b"\n"
 
 
@@ -151,8 +161,9 @@ class _Header(Record, frozen=True):
 def decode_record(data: bytes, path: str) -> MoveRecord:
     """Raises ValueError with the cause. `path` is below the project folder."""
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        if (version := msgspec.json.decode(text, type=_Header).format) != FORMAT:
+        text, _ = webencodings.decode(data, "utf-8", errors="strict")
+        version = msgspec.json.decode(text, type=_Header).format
+        if version != FORMAT:
             raise ValueError(f"it has format {version} and this runatlas reads format {FORMAT}, so upgrade runatlas")
         record = msgspec.json.decode(text, type=MoveRecord)
     except (msgspec.DecodeError, RecursionError) as error:

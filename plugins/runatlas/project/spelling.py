@@ -11,6 +11,7 @@ def keyword(text: str) -> str:
 
 
 def find(name: str, known: Iterable[str]) -> str | None:
+    """The known name that is the same keyword as `name`, or None."""
     wanted = keyword(name)
     return next((candidate for candidate in known if keyword(candidate) == wanted), None)
 
@@ -18,11 +19,13 @@ def find(name: str, known: Iterable[str]) -> str | None:
 def choices(name: str, known: Iterable[str]) -> str:
     """The end of a sentence about a name that is not among `known`."""
     by_keyword = {keyword(candidate): candidate for candidate in known}
-    if near := difflib.get_close_matches(keyword(name), by_keyword, n=1, cutoff=0.75):
+    near = difflib.get_close_matches(keyword(name), by_keyword, n=1, cutoff=0.75)
+    if near:
         return f"did you mean {by_keyword[near[0]]}?"
     return f"use {either(by_keyword.values())}." if by_keyword else "there is none to choose from."
 
 
 def either(names: Iterable[str]) -> str:
+    """`a, b or c`."""
     *others, last = names
     return f"{', '.join(others)} or {last}" if others else last

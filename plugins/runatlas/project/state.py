@@ -35,10 +35,12 @@ class Node(Record, frozen=True):
 
     @property
     def type(self) -> str:
+        """The type in the object's name."""
         return type_of(self.name)
 
     @property
     def title(self) -> str:
+        """Its title, or else its name without the type."""
         return str(self.properties.get(TITLE) or bare_name(self.name))
 
     @property
@@ -48,10 +50,12 @@ class Node(Record, frozen=True):
 
     @property
     def why(self) -> str:
+        """The first reason on record, other than a link's."""
         return next((record.why for record in self.history if record.action != LINK and record.why), "")
 
     @property
     def evidence(self) -> bool:
+        """Whether it was imported from git or the code."""
         return self.origin is not None and self.origin.evidence
 
     @property
@@ -61,11 +65,13 @@ class Node(Record, frozen=True):
         return list(dict.fromkeys(str(claim.value) for claim in claims))
 
     def expired(self, at_ms: int) -> bool:
+        """Whether the last record that gave it a title had run out by then."""
         ends = [record.context.valid_until for record in self.history if TITLE in record.effects.properties]
         return bool(ends and ends[-1] and last_ms(ends[-1]) < at_ms)
 
 
 def fold(name: str, history: Sequence[MoveRecord]) -> Node:
+    """An object as its records leave it, applied oldest first."""
     state = None
     properties: dict[str, Value] = {}
     for record in history:

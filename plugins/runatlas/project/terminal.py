@@ -16,6 +16,7 @@ from runatlas.times import iso_time
 
 
 def verdict_lines(verdict: Verdict) -> Iterator[str]:
+    """The outcome of a move, with its reasons and precedents."""
     record = verdict.record
     yield f"{verdict.outcome}  {record.object}  recorded {record.id}" if record else "REJECT  nothing was written"
     yield from (f"  {reason}" for reason in verdict.reasons)
@@ -25,6 +26,7 @@ def verdict_lines(verdict: Verdict) -> Iterator[str]:
 
 
 def hit_lines(hits: list[Hit]) -> Iterator[str]:
+    """The answer to `why`."""
     yield f"Nearest precedents ({hits[0].method}):" if hits else "No precedent found."
     for hit in hits:
         yield "  ".join(
@@ -37,6 +39,7 @@ def hit_lines(hits: list[Hit]) -> Iterator[str]:
 
 
 def report_lines(report: Report) -> Iterator[str]:
+    """The answer to `show`."""
     yield f"{report.object}  [{report.status}]" + ("  imported evidence" if report.evidence else "")
     yield from (f"  {name}: {value}" for name, value in report.properties.items())
     for clash in report.clashes:
@@ -65,6 +68,7 @@ def _context_lines(context: Context) -> Iterator[str]:
 
 
 def manifest_lines(manifest: Manifest) -> Iterator[str]:
+    """What a role may do."""
     yield f"Role {manifest.role or 'not set'} (declared, not authenticated), method {manifest.method_version}"
     yield f"Skills: {', '.join(manifest.skills) or 'none on record'}"
     yield f"Object types: {', '.join(manifest.object_types) or 'any'}"
@@ -89,6 +93,7 @@ def manifest_lines(manifest: Manifest) -> Iterator[str]:
 
 
 def finding_lines(findings: Findings) -> Iterator[str]:
+    """The faults, notes and counts of a check."""
     yield from (f"fault: {fault}" for fault in findings.faults)
     yield from (f"note: {note}" for note in findings.notes)
     counts = f"records: {findings.records}, replayed: {findings.replayed}, faults: {len(findings.faults)}"
@@ -96,6 +101,7 @@ def finding_lines(findings: Findings) -> Iterator[str]:
 
 
 def import_lines(imported: Imported) -> Iterator[str]:
+    """What an import wrote, and what it could not."""
     yield from imported.unreadable
     yield from (f"REJECT  {reason}" for reason in imported.rejected)
     counts = ", ".join(f"{number} {type_name}" for type_name, number in imported.written.items())
@@ -105,6 +111,7 @@ def import_lines(imported: Imported) -> Iterator[str]:
 
 
 def set_up_lines(set_up: SetUp) -> Iterator[str]:
+    """What setting up wrote and kept, and what to do next."""
     yield from (f"wrote {file}" for file in set_up.written)
     yield from (f"kept {file}" for file in set_up.kept)
     yield from set_up.receipts

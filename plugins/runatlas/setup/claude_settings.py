@@ -12,9 +12,8 @@ _OURS = re.compile(r"""runatlas(?:\.exe)?["']?\s+hook\b""")
 
 def with_hook(text: str, name: str) -> str:
     """The settings with a SessionEnd hook, in the file's own indentation. Unchanged if it has the hook."""
-    mark = "\ufeff" if text.startswith("\ufeff") else ""
     try:
-        settings = json.loads(text.removeprefix(mark).rstrip() or "{}")
+        settings = json.loads(text.rstrip() or "{}")
     except (ValueError, RecursionError) as error:
         raise RunatlasError(f"{name}: not valid JSON ({error}); mend it and run init again.") from error
     hooks = settings.setdefault("hooks", {}) if isinstance(settings, dict) else None
@@ -26,7 +25,7 @@ def with_hook(text: str, name: str) -> str:
     groups.append({"hooks": [{"type": "command", "command": COMMAND}]})
     indent = re.search(r'^[ \t]+(?=")', text, re.MULTILINE)
     written = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
-    return mark + written.replace("\n", "\r\n" if "\r\n" in text else "\n")
+    return written.replace("\n", "\r\n" if "\r\n" in text else "\n")
 
 
 def _commands(group: object) -> list[str]:

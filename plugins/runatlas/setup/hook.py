@@ -14,7 +14,8 @@ def archive_in_background(event_json: bytes) -> None:
     event = json.loads(event_json)
     # -P keeps the project's own modules from standing in for ours.
     command = [sys.executable, "-P", "-m", "runatlas", "ingest"]
-    if isinstance(transcript := event.get("transcript_path"), str) and transcript:
+    transcript = event.get("transcript_path")
+    if isinstance(transcript, str) and transcript:
         command.append(f"--ended={os.path.abspath(os.path.expanduser(transcript))}")
     subprocess.Popen(
         command,
@@ -32,7 +33,8 @@ def _folder(session_cwd: object) -> Path:
     named = (session_cwd, os.environ.get("CLAUDE_PROJECT_DIR"))
     folders = [Path(name).absolute() for name in named if isinstance(name, str) and name]
     for folder in folders:
-        if project := _project_folder(folder):
+        project = _project_folder(folder)
+        if project:
             return project
     return next(filter(Path.is_dir, folders), None) or _project_folder(Path.cwd()) or Path.cwd()
 

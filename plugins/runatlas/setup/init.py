@@ -40,7 +40,8 @@ class _Plan:
 
 def initialise(folder: Path, *, hook: bool) -> list[str]:
     """Sets up the repository around a folder, and returns what to tell the user."""
-    config = find_config(folder := folder.resolve())
+    folder = folder.resolve()
+    config = find_config(folder)
     root = Repository(config.parent).root
     plan = _Plan()
     if config.is_file():
@@ -76,7 +77,8 @@ def _plan_site(plan: _Plan, config: Path) -> None:
 
 def _plan_workflow(plan: _Plan, root: Path, config: Path) -> None:
     path, workflow = root / WORKFLOW, _template("pages.yml")
-    if (relative := config.relative_to(root).as_posix()) != "mkdocs.yml":
+    relative = config.relative_to(root).as_posix()
+    if relative != "mkdocs.yml":
         workflow = workflow.replace("CONFIG: mkdocs.yml", f"CONFIG: {json.dumps(relative)}")
     plan.create(path, workflow)
     if plan.texts[path] is None:
@@ -99,11 +101,17 @@ def _plan_gitignore(plan: _Plan, root: Path, site_dir: Path) -> None:
     text = _read(path) if path.exists() else ""
     is_there = any(line.strip("/* ") in (name, site_dir.name) for line in text.splitlines())
     newline = "\r\n" if "\r\n" in text else "\n"
-    plan.change(path, text, text if is_there else f"{text}{'' if text[-1:] in newline else newline}/{name}/{newline}")
+    changed = text
+    if not is_there:
+        if text[-1:] not in newline:
+            changed += newline
+        changed += f"/{name}/{newline}"
+    plan.change(path, text, changed)
 
 
 def _plan_requirements(plan: _Plan, root: Path, site: dict[str, Any]) -> None:
-    path, line = root / REQUIREMENTS, requirement(installed_from(), root)
+    path = root / REQUIREMENTS
+    line = requirement(installed_from(), root)
     lines = [line or f"# {DISTRIBUTION} @ git+https://HOST/PATH@COMMIT", *needed_by(site, root)]
     plan.create(path, _template("requirements.txt") + "".join(f"{one}\n" for one in lines))
     text = plan.texts[path] or (path.read_text("utf-8", errors="replace") if path.is_file() else "")
@@ -120,7 +128,7 @@ def _plan_requirements(plan: _Plan, root: Path, site: dict[str, Any]) -> None:
 
 
 def _plan_hook(plan: _Plan, path: Path) -> None:
-    text = _read(path) if path.exists() else ""
+    text = _read(path, "utf-8-sig") if path.exists() else ""
     plan.change(path, text, with_hook(text, str(path)))
     if plan.texts[path] and (sys.prefix != sys.base_prefix or not shutil.which("runatlas")):
         plan.advice.append("The hook works only if `runatlas` is on the PATH that Claude Code starts with.")
@@ -139,9 +147,9 @@ def _template(name: str) -> str:
     return (files("runatlas.setup") / "templates" / name).read_text("utf-8")
 
 
-def _read(path: Path) -> str:
+def _read(path: Path, encoding: str = "utf-8") -> str:
     try:
-        return path.read_bytes().decode()
+        return path.read_bytes().decode(encoding)
     except UnicodeDecodeError as error:
         raise RunatlasError(f"{path}: not UTF-8 text; save it as UTF-8 and run init again.") from error
 

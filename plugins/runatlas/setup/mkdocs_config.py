@@ -20,6 +20,7 @@ _Loader.add_multi_constructor("", lambda _, tag, node: (tag, yaml.serialize(node
 
 
 def load(text: str, path: Path) -> dict[str, Any]:
+    """The settings in the text of a `mkdocs.yml`. An error names `path` and the line."""
     try:
         settings = yaml.load(text, _Loader)
     except (yaml.YAMLError, RecursionError, ValueError) as error:
@@ -66,7 +67,8 @@ def _has_plugin(plugins: object) -> bool:
 
 
 def _inherited_plugins(settings: dict[str, Any], path: Path, seen: set[Path]) -> object:
-    if not isinstance(name := settings.get("INHERIT"), str):
+    name = settings.get("INHERIT")
+    if not isinstance(name, str):
         return None
     parent = path.parent / name
     if not parent.is_file() or parent.resolve() in seen:

@@ -42,13 +42,15 @@ class Field(Record, frozen=True):
                 raise ValueError(f'"{text}" is not a number; write it like 1250 or 0.5')
             return int(text) if text.lstrip("+-").isdigit() else float(text)
         if self.type == "enum":
-            if not (value := find(text, self.values)):
+            value = find(text, self.values)
+            if not value:
                 raise ValueError(f'"{text}" is not {either(self.values)}')
             return value
         return " ".join(text.split())
 
 
 def clean_text(given: object) -> str:
+    """One given value as text. Raises ValueError with the cause."""
     if not isinstance(given, Value):
         raise ValueError("it must be one value, not a list or a mapping")
     text = str(given).lower() if isinstance(given, bool) else str(given)

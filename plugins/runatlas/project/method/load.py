@@ -19,6 +19,7 @@ _LINKS_AND_STATES = ("exposes", "has_skill", "supersedes", "retired")
 
 
 def load_method(project_dir: Path) -> Method:
+    """The method in a project folder's `method/`, which may be absent."""
     folder = project_dir / "method"
     contents = {}
     for file in sorted(folder.iterdir()) if folder.exists() else ():
@@ -29,6 +30,7 @@ def load_method(project_dir: Path) -> Method:
 
 
 def is_method_file(name: str) -> bool:
+    """Whether a file in `method/` is read. One with a wrong name is read too, to be refused."""
     return not name.startswith(".") and name.lower().endswith((".yml", ".yaml", ".txt"))
 
 

@@ -59,6 +59,7 @@ class Action(Record, frozen=True):
 
     @property
     def creates(self) -> bool:
+        """Whether the action makes its object."""
         return any(effect.kind == "create" for effect in self.effects)
 
 
@@ -70,6 +71,7 @@ class Transition(Record, frozen=True):
     """Each starts at the object that moves."""
 
     def open_to(self, role: str | None) -> bool:
+        """Whether the role may make this transition. With no roles listed, all may."""
         return not self.roles or any(fnmatchcase(role or "", pattern) for pattern in self.roles)
 
 
@@ -87,9 +89,11 @@ class Grant(Record, frozen=True):
     """From the role to the object."""
 
     def covers(self, move: str) -> bool:
+        """Whether the grant's pattern matches the move, in any letter case."""
         return fnmatchcase(move.lower(), self.move.lower())
 
     def held_by(self, role: str | None) -> bool:
+        """Whether the grant's pattern matches the role."""
         return fnmatchcase(role or "", self.role)
 
 
@@ -105,6 +109,7 @@ class Method(Record, frozen=True):
 
     @property
     def roles(self) -> list[str]:
+        """The roles that the grants name outright, without wildcards."""
         return list(dict.fromkeys(grant.role for grant in self.grants or () if not set(grant.role) & set("*?[")))
 
     def type_named(self, written: str) -> str | None:

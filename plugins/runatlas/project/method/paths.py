@@ -35,6 +35,7 @@ class GraphPath(Record, frozen=True):
         return str(self.stops[0]) + "".join(rest)
 
     def backwards(self) -> "GraphPath":
+        """The same path, walked from its other end."""
         return GraphPath(self.stops[::-1], tuple(Hop(hop.link, not hop.forward) for hop in reversed(self.hops)))
 
     def starting_at(self, type_name: str) -> "GraphPath | None":
@@ -54,7 +55,8 @@ def parse_path(text: str) -> GraphPath:
         stops.append(Stop(stop[1], tuple(map(keyword, re.split("[|,]", stop[2]))) if stop[2] else ()))
         if stop.end() == len(text) and hops:
             return GraphPath(tuple(stops), tuple(hops))
-        if not (hop := _HOP.match(text, stop.end())):
+        hop = _HOP.match(text, stop.end())
+        if not hop:
             break
         hops.append(Hop(keyword(hop[1] or hop[2]), forward=bool(hop[1])))
         position = hop.end()

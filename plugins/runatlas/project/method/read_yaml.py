@@ -25,6 +25,7 @@ PARAMETER = re.compile(r"\$([^\W\d]\w*)")
 
 
 def read_ontology(objects: Located, links: Located) -> Ontology:
+    """The object types and link types of `ontology.yml`."""
     types = {_word(name, "a type"): _fields(properties) for name, properties in objects.pairs("object types")}
     link_types = {}
     for name, entry in links.pairs("link types"):
@@ -42,6 +43,7 @@ def read_ontology(objects: Located, links: Located) -> Ontology:
 
 
 def read_lifecycles(document: Located, ontology: Ontology | None) -> dict[str, Lifecycle]:
+    """The lifecycles of `lifecycle.yml`, by object type."""
     lifecycles = {}
     guards: list[tuple[Located, GraphPath]] = []
     for name, entry in document.pairs("lifecycles"):
@@ -65,12 +67,14 @@ def read_lifecycles(document: Located, ontology: Ontology | None) -> dict[str, L
         initial = parts["initial"].one_of(states, "state") if parts["initial"] else states[0]
         lifecycles[type_name] = Lifecycle(states, initial, tuple(transitions))
     for place, path in guards:
-        if fault := path_fault(path, ontology, lifecycles):
+        fault = path_fault(path, ontology, lifecycles)
+        if fault:
             place.fail(fault)
     return lifecycles
 
 
 def read_actions(document: Located, ontology: Ontology | None, lifecycles: dict[str, Lifecycle]) -> dict[str, Action]:
+    """The actions of `actions.yml`, by name."""
     actions = {}
     for key, entry in document.pairs("actions"):
         name = _word(key, "an action")
@@ -97,6 +101,7 @@ def read_actions(document: Located, ontology: Ontology | None, lifecycles: dict[
 def read_grants(
     document: Located, ontology: Ontology | None, lifecycles: dict[str, Lifecycle], actions: dict[str, Action] | None
 ) -> tuple[Grant, ...]:
+    """The grants of `access.yml`, checked against the rest of the method."""
     grants = []
     for role, entry in document.pairs("roles"):
         for item in entry.items():

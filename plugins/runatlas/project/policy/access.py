@@ -6,6 +6,7 @@ from runatlas.project.spelling import choices, either
 
 
 def check_access(role: str | None, move: str, name: str, graph: Graph) -> None:
+    """Raises `Refusal` unless a grant lets the role make the move. Without grants, all may."""
     method = graph.method
     if method.grants is None:
         return

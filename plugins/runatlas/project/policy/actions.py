@@ -24,6 +24,7 @@ _IMPORTED = {
 
 
 def built_in_actions(method: Method) -> dict[str, Action]:
+    """The actions that every method has, by name."""
     names = method.names
     declared = method.ontology.objects.get(names.decision, {}) if method.ontology else {}
     deciding = Effect("create", {name: f"${name}" for name in declared})
@@ -44,8 +45,10 @@ def built_in_actions(method: Method) -> dict[str, Action]:
 
 
 def find_action(written: str, method: Method) -> Action:
+    """The action that `written` spells. Raises `Refusal` if there is none."""
     actions = built_in_actions(method) | method.actions
-    if not (name := find(written, actions)):
+    name = find(written, actions)
+    if not name:
         known = [name for name in actions if name != IMPORT]
         raise Refusal(f'Unknown action "{written}"; {choices(written, known)}')
     return actions[name]
@@ -61,8 +64,10 @@ def grant_name(action: Action, move: Move) -> str:
 
 
 def work_out(action: Action, node: Node, params: Mapping[str, Value], graph: Graph) -> Effects:
+    """The effects that an action with these parameters would have on an object."""
     names = graph.method.names
-    if action.name == IMPORT and node.type not in (inventory := (names.commit, names.module, names.capability)):
+    inventory = (names.commit, names.module, names.capability)
+    if action.name == IMPORT and node.type not in inventory:
         raise Refusal(f"Only {either(inventory)} objects are imported.")
     properties: dict[str, Value] = {}
     state = None
@@ -83,7 +88,8 @@ def work_out(action: Action, node: Node, params: Mapping[str, Value], graph: Gra
 
 
 def _fill(template: str, params: Mapping[str, Value]) -> Value | None:
-    if whole := PARAMETER.fullmatch(template):
+    whole = PARAMETER.fullmatch(template)
+    if whole:
         return params.get(keyword(whole[1]))
     if any(keyword(name) not in params for name in PARAMETER.findall(template)):
         return None

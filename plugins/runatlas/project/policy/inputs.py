@@ -40,9 +40,11 @@ def typed_values(given: Mapping[str, Any], fields: Mapping[str, Field], what: st
 
 
 def read_context(given: Mapping[str, Any], needs_reason: bool) -> Context:
+    """A move's context as it was given, checked and typed."""
     given = {keyword(name): value for name, value in given.items()}
     sentences = given.pop("supporting_sentences", None) or []
-    if isinstance(figures := given.get("quantitative_data"), dict | list):
+    figures = given.get("quantitative_data")
+    if isinstance(figures, dict | list):
         given["quantitative_data"] = json.dumps(figures, ensure_ascii=False)
     values: dict[str, Any] = typed_values(given, _CONTEXT, "context field")
     with refusing("supporting_sentences"):

@@ -25,9 +25,9 @@ from runatlas.project.record import (
     Effects,
     Move,
     MoveRecord,
-    Outcome,
     Precedent,
     Remark,
+    Ruling,
     Value,
     new_id,
 )
@@ -41,7 +41,7 @@ from runatlas.times import iso_time
 
 
 class Verdict(Record, frozen=True):
-    outcome: Outcome
+    outcome: Ruling
     reasons: tuple[str, ...]
     precedents: tuple[Precedent, ...] = ()
     record: MoveRecord | None = None
@@ -61,6 +61,7 @@ class Verdict(Record, frozen=True):
 
 
 def role_name(written: str | None) -> str | None:
+    """A role as it is recorded: in lower case, on one line."""
     return one_line((written or "").lower())
 
 
@@ -85,7 +86,8 @@ def judge(move: Move, graph: Graph, measure: Measure | None, rights: Graph | Non
         effects = check_lifecycle(action, role, node, effects, graph)
         fields = _fields(action, role, node, params, effects, context, graph) | {"summary": text}
         said = [] if action.name == IMPORT else _apply_rules(fields, node, effects, graph, search)
-        if objections := [str(remark) for verb, remark in said if verb == "reject"]:
+        objections = [str(remark) for verb, remark in said if verb == "reject"]
+        if objections:
             raise Refusal(*objections)
     except Refusal as refusal:
         return Verdict("REJECT", refusal.reasons, search.precedents(text) if search else ())

@@ -12,7 +12,8 @@ from runatlas.project.state import Node
 
 def check_lifecycle(action: Action, role: str | None, node: Node, effects: Effects, graph: Graph) -> Effects:
     """Returns the effects, with the initial state if they make a new object."""
-    if not (lifecycle := graph.method.lifecycles.get(node.type)):
+    lifecycle = graph.method.lifecycles.get(node.type)
+    if not lifecycle:
         return effects
     new = not node.origin and (action.creates or action.name == IMPORT)
     target = effects.state

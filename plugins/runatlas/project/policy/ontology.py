@@ -18,7 +18,8 @@ def check_ontology(action: Action, node: Node, effects: Effects, context: Contex
     """Returns the effects with each property in its declared type."""
     if action.object and node.type != action.object:
         raise Refusal(f"{action.name} acts on {action.object} objects, and {node.name} is not one.")
-    if not (ontology := graph.method.ontology):
+    ontology = graph.method.ontology
+    if not ontology:
         return effects
     _check_type(node.name, ontology)
     if action.creates:
@@ -54,7 +55,8 @@ def _check_exists(name: str, graph: Graph) -> None:
 
 
 def _check_ends(link: Link, own: str, ontology: Ontology, graph: Graph) -> None:
-    if not (kind := ontology.links.get(link.type)):
+    kind = ontology.links.get(link.type)
+    if not kind:
         raise Refusal(f'The ontology has no link type "{link.type}"; {choices(link.type, ontology.links)}')
     if link.source == link.target:
         raise Refusal(f"{link.source} cannot be linked to itself; name another object.")

@@ -39,6 +39,7 @@ class Facts(Record, frozen=True, gc=True):
 
 
 def remarks(rules: Sequence[Rule], facts: Facts) -> Iterator[tuple[Verb, Remark]]:
+    """What the rules whose conditions hold have to say, each with its verb."""
     for rule in rules:
         matches: list[Precedent] = []
         if _value(rule.condition, facts, matches):
@@ -56,17 +57,20 @@ def _value(expression: Expression, facts: Facts, matches: list[Precedent]) -> Va
         case Linked(path):
             return facts.linked(path)
         case Similarity(field, phrases):
-            if not (text := facts.fields.get(field)):
+            text = facts.fields.get(field)
+            if not text:
                 return 0.0
             if phrases is not None:
                 return facts.likeness(str(text), phrases)
-            if not (nearest := facts.nearest_capability(str(text))):
+            nearest = facts.nearest_capability(str(text))
+            if not nearest:
                 return 0.0
             matches.append(nearest)
             return nearest.score
         case Comparison(left, sign, right):
             found: list[Precedent] = []
-            if holds := _compare(_value(left, facts, found), sign, _value(right, facts, found)):
+            holds = _compare(_value(left, facts, found), sign, _value(right, facts, found))
+            if holds:
                 matches += found  # a near miss is not what set the rule off
             return holds
         case Logic(word, operands):

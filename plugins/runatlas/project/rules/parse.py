@@ -42,6 +42,7 @@ def _parser() -> Lark:
 def parse_rules(
     text: str, file: str, path_fault: Callable[[GraphPath], str | None] = lambda path: None
 ) -> tuple[Rule, ...]:
+    """The rules of `rules.txt`. `path_fault` says what is wrong with a graph path, if anything is."""
     try:
         tree = _parser().parse(text)
     except UnexpectedCharacters as error:
@@ -172,7 +173,8 @@ class _Reader:
             path = parse_path(_unquoted(token))
         except ValueError as error:
             self.fail(token, str(error))
-        if fault := self.path_fault(path):
+        fault = self.path_fault(path)
+        if fault:
             self.fail(token, fault)
         return path
 

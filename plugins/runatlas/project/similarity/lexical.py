@@ -21,7 +21,8 @@ class Lexical:
 
     def nearest(self, db: sqlite3.Connection, text: str, pool: Pool, limit: int) -> list[tuple[str, float]]:
         """FTS5 ranks the candidates. Its score has no ceiling, so they are scored by the cosine of BM25 weights."""
-        if not (words := dict.fromkeys(search_words(text))):
+        words = dict.fromkeys(search_words(text))
+        if not words:
             return []
         condition, values = pool.sql()
         candidates = db.execute(
@@ -40,6 +41,7 @@ class Lexical:
         return sorted(zip((name for name, _ in candidates), scores, strict=True), key=lambda hit: -hit[1])[:limit]
 
     def likeness(self, db: sqlite3.Connection, text: str, phrases: Sequence[str]) -> float:
+        """How like `text` the nearest phrase is, by their words."""
         return max(_cosines(db, text, phrases, lambda stem: 1.0))
 
 

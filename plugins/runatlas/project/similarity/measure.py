@@ -18,6 +18,7 @@ class Pool(Record, frozen=True):
     live_type: str | None = None
 
     def sql(self) -> tuple[str, tuple[str | int, ...]]:
+        """The condition that selects the pool's documents, and its values."""
         if self.live_type:
             return "since_ms <= ? AND object != ? AND live AND type = ?", (self.known_ms, self.besides, self.live_type)
         return "since_ms <= ? AND object != ?", (self.known_ms, self.besides)

@@ -43,16 +43,19 @@ class Search:
         self._capabilities: dict[str, list[Precedent]] = {}
 
     def nearest(self, text: str, limit: int, live_type: str | None = None) -> list[Precedent]:
+        """The objects nearest to a text, with scores scaled to the measure's threshold."""
         measure = self._measure
         hits = measure.nearest(self._graph.index.db, text, self._pool(live_type), limit)
         return [Precedent(name, scaled(raw, measure.threshold), measure.name) for name, raw in hits]
 
     def nearest_capabilities(self, text: str) -> list[Precedent]:
+        """The capabilities nearest to a text. The answer is remembered."""
         if text not in self._capabilities:
             self._capabilities[text] = self.nearest(text, PRECEDENTS, self._graph.method.names.capability)
         return self._capabilities[text]
 
     def likeness(self, text: str, phrases: Sequence[str]) -> float:
+        """How like `text` the nearest phrase is, scaled to the measure's threshold."""
         return scaled(self._measure.likeness(self._graph.index.db, text, phrases), self._measure.threshold)
 
     def precedents(self, text: str) -> tuple[Precedent, ...]:

@@ -35,16 +35,19 @@ class Semantic:
             tokenizer.padding = tokenizers.Padding()
             self._tokenizer = tokenizer.compile()
             self._session = onnxruntime.InferenceSession(str(weights), providers=["CPUExecutionProvider"])
-            if (width := self._embed(["test"]).shape[1]) != _WIDTH:
+            width = self._embed(["test"]).shape[1]
+            if width != _WIDTH:
                 raise ValueError(f"its vectors have {width} numbers, not {_WIDTH}")
         except Exception as error:  # the three libraries share no base class
             cause = str(error).strip().partition("\n")[0]
             raise RunatlasError(f"{folder or HUB_MODEL}: cannot load the model: {cause}") from error
 
     def nearest(self, db: sqlite3.Connection, text: str, pool: Pool, limit: int) -> list[tuple[str, float]]:
+        """The pool's objects nearest in meaning to a text, with their raw scores."""
         condition, values = pool.sql()
         query = f"SELECT object, text, vector FROM documents LEFT JOIN vectors USING (text) WHERE {condition}"
-        if not (rows := db.execute(query, values).fetchall()):
+        rows = db.execute(query, values).fetchall()
+        if not rows:
             return []
         # Texts of like length are embedded together, which saves padding.
         new = sorted({document for _, document, vector in rows if vector is None}, key=len)
@@ -55,6 +58,7 @@ class Semantic:
         return [(rows[place][0], float(scores[place])) for place in np.argsort(-scores, kind="stable")[:limit]]
 
     def likeness(self, db: sqlite3.Connection, text: str, phrases: Sequence[str]) -> float:
+        """How like `text` the nearest phrase is, by their meaning."""
         vectors = self._embed([text, *phrases])
         return float((vectors[1:] @ vectors[0]).max())
 
