@@ -11,12 +11,16 @@ from runatlas.model import Agent, Span, Trace, Turn
 
 
 class Wait(NamedTuple):
+    """A time between two stretches of work, spent waiting for a person or for something else."""
+
     start_ms: int
     end_ms: int
     kind: Literal["wait", "person"]
 
 
 class Activity(NamedTuple):
+    """One agent's time, split into work and waits."""
+
     work: list[Interval]
     """Disjoint and in order. A moment with a record and nothing else is an empty interval."""
     waits: list[Wait]
@@ -25,11 +29,15 @@ class Activity(NamedTuple):
 
     @property
     def work_ms(self) -> int:
+        """How long the agent worked."""
         return length(self.work)
 
 
 def activities(trace: Trace) -> dict[str, Activity]:
-    """For each agent that has times on record."""
+    """Work out each agent's activity.
+
+    An agent with no times on record is left out.
+    """
     turns: dict[str, list[Turn]] = defaultdict(list)
     spans: dict[str, list[Span]] = defaultdict(list)
     for turn in trace.turns:
@@ -41,23 +49,27 @@ def activities(trace: Trace) -> dict[str, Activity]:
     found = {}
     for agent in trace.agents:
         if agent.kind == "advisor":
-            if work := union((s.start_ms, s.end_ms or s.start_ms) for s in reviews if s.other_id == agent.id):
-                found[agent.id] = Activity(work, [], [])
+            work = union((s.start_ms, s.end_ms or s.start_ms) for s in reviews if s.other_id == agent.id)
+            if work:
+                found[agent.id] = Activity(work, waits=[], tools=[])
         elif agent.kind != "system" and agent.start_ms is not None:
             found[agent.id] = _activity(agent, agent.start_ms, turns[agent.id], spans[agent.id])
     return found
 
 
 def length(intervals: Iterable[Interval]) -> int:
+    """Add up the intervals. Time that they share counts once for each."""
     return sum(end - start for start, end in intervals)
 
 
 def peak_parallelism(intervals: Iterable[Interval]) -> int:
+    """The most intervals that are open at one moment."""
     steps = sorted(step for start, end in intervals if end > start for step in ((start, 1), (end, -1)))
     return max(accumulate(change for _, change in steps), default=0)
 
 
 def overlap(one: list[Interval], other: list[Interval]) -> int:
+    """How much time the two lists have in common."""
     return length(union(one)) + length(union(other)) - length(union([*one, *other]))
 
 
@@ -72,7 +84,9 @@ def _activity(agent: Agent, start_ms: int, turns: list[Turn], spans: list[Span])
         if span.end_ms is not None:
             return span.start_ms, span.end_ms
         index = bisect_left(ends, span.start_ms)
-        return span.start_ms, ends[index] if index < len(ends) else span.start_ms
+        if index == len(ends):
+            return span.start_ms, span.start_ms
+        return span.start_ms, ends[index]
 
     tools = union(clipped(span) for span in spans if span.kind == "tool" and span.end_ms is not None)
     asks = [clipped(span) for span in spans if span.kind == "ask"]
@@ -81,5 +95,7 @@ def _activity(agent: Agent, start_ms: int, turns: list[Turn], spans: list[Span])
     edges = [(moment, moment) for interval in awake for moment in interval]
     work = union([*gaps(union([*waiting, *asleep]), awake[0][0], awake[-1][1]), *edges, *tools])
     answered = {end for _, end in asks} | {turn.start_ms for turn in turns if turn.trigger == "person"}
-    waits = [Wait(a[1], b[0], "person" if b[0] in answered else "wait") for a, b in pairwise(work)]
+    waits = []
+    for (_, paused_ms), (resumed_ms, _) in pairwise(work):
+        waits.append(Wait(paused_ms, resumed_ms, "person" if resumed_ms in answered else "wait"))
     return Activity(work, waits, tools)

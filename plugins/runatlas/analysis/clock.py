@@ -11,6 +11,7 @@ _ALL_CUTS_SHARE = 0.35
 
 
 def union(intervals: Iterable[Interval]) -> list[Interval]:
+    """Merge intervals that touch or overlap, and put them in order."""
     merged: list[Interval] = []
     for start, end in sorted(intervals):
         if merged and start <= merged[-1][1]:

@@ -26,6 +26,8 @@ class Repricing(Record, frozen=True):
 
 @dataclass(frozen=True)
 class Costs:
+    """What a session spent. `own` and `subtree` are by agent id; `inherited` is no part of `total`."""
+
     charges: list[tuple[Usage, Charge]]
     own: dict[str, Spend]
     subtree: dict[str, Spend]
@@ -41,6 +43,7 @@ class Costs:
 
 
 def analyse_costs(trace: Trace, tree: Tree, overrides: Overrides) -> Costs:
+    """Price each of a session's responses, and add them up. Copied history costs nothing."""
     pricer = Pricer(trace, overrides)
     charges = [(usage, pricer.charge(usage)) for usage in trace.usage if not usage.inherited]
     own = {agent.id: Spend(missing=int(not agent.has_transcript)) for agent in trace.agents}
@@ -52,24 +55,27 @@ def analyse_costs(trace: Trace, tree: Tree, overrides: Overrides) -> Costs:
         by_agent[usage.agent_id].append((usage, charge))
     subtree = {agent_id: total([own[agent_id]]) for agent_id in tree.depth}
     for agent_id in reversed(tree.depth):
-        if parent := tree.parent(agent_id):
+        parent = tree.parent(agent_id)
+        if parent:
             subtree[parent].add(subtree[agent_id])
     inherited = Spend()
     for usage in trace.usage:
         if usage.inherited:
             inherited.add_response(usage, Charge(0))
-    reported = [cost.cost_usd for cost in trace.reported] or [u.reported_usd for u, _ in charges if u.reported_usd]
+    reported = [cost.cost_usd for cost in trace.reported]
+    if not reported:
+        reported = [usage.reported_usd for usage, _ in charges if usage.reported_usd]
     return Costs(
-        charges,
-        own,
-        subtree,
-        dict(sorted(by_model.items(), key=lambda item: -item[1].usd)),
-        total(own[agent.id] for agent in trace.agents if agent.kind == "system"),
-        inherited,
-        total(own.values()),
-        sum(reported) if reported else None,
-        dict(_savings(tree, by_agent, pricer)),
-        list(_repricings(trace.compactions, by_agent, pricer)),
+        charges=charges,
+        own=own,
+        subtree=subtree,
+        by_model=dict(sorted(by_model.items(), key=lambda item: -item[1].usd)),
+        system=total(own[agent.id] for agent in trace.agents if agent.kind == "system"),
+        inherited=inherited,
+        total=total(own.values()),
+        reported_usd=sum(reported) if reported else None,
+        savings_usd=dict(_savings(tree, by_agent, pricer)),
+        repricings=list(_repricings(trace.compactions, by_agent, pricer)),
     )
 
 
@@ -77,7 +83,8 @@ def _savings(
     tree: Tree, by_agent: dict[str, list[tuple[Usage, Charge]]], pricer: Pricer
 ) -> Iterator[tuple[str, float]]:
     for child, spawn in tree.spawns.items():
-        model, charges = _model_at(by_agent.get(spawn.sender, []), spawn.t_ms), by_agent.get(child)
+        model = _model_at(by_agent.get(spawn.sender, []), spawn.t_ms)
+        charges = by_agent.get(child)
         if not model or not charges or any(charge.unpriced_tokens for _, charge in charges):
             continue
         supposed = [
@@ -94,7 +101,10 @@ def _model_at(charges: list[tuple[Usage, Charge]], t_ms: int | None) -> str | No
     # An advisor's tokens follow their host's response, at the same time.
     while index > 0 and charges[index - 1][0].t_ms == charges[index][0].t_ms:
         index -= 1
-    return charges[max(index, 0)][0].model if charges else None
+    if not charges:
+        return None
+    usage, _ = charges[max(index, 0)]
+    return usage.model
 
 
 def _repricings(
@@ -106,14 +116,18 @@ def _repricings(
         for usage, charge in sorted(by_agent.get(agent_id, ()), key=lambda pair: pair[0].t_ms or 0):
             stretches[bisect_right(own, usage.t_ms or 0, key=lambda c: c.t_ms)].append((usage, charge))
         for compaction, before, after in zip(own, stretches, stretches[1:], strict=False):
+            context_before = compaction.tokens_before
+            if before:
+                last_usage, _ = before[-1]
+                context_before = _context(last_usage)
+            context_after = compaction.tokens_after
+            rebuild_usd = None
+            if after:
+                first_usage, _ = after[0]
+                context_after = _context(first_usage)
+                rebuild_usd = _rebuild_usd(first_usage, pricer)
             yield Repricing(
-                agent_id,
-                compaction.t_ms,
-                _sum(before),
-                _sum(after),
-                _context(before[-1][0]) if before else compaction.tokens_before,
-                _context(after[0][0]) if after else compaction.tokens_after,
-                _rebuild_usd(after[0][0], pricer) if after else None,
+                agent_id, compaction.t_ms, _sum(before), _sum(after), context_before, context_after, rebuild_usd
             )
 
 
@@ -131,4 +145,6 @@ def _context(usage: Usage) -> int:
 def _rebuild_usd(first: Usage, pricer: Pricer) -> float | None:
     cached = (first.input, first.output, first.cache_read + first.cache_write_5m + first.cache_write_1h, 0, 0)
     paid, if_cached = (pricer.supposing(first, first.model, counts) for counts in (first.counts, cached))
-    return None if paid is None or if_cached is None else paid - if_cached
+    if paid is None or if_cached is None:
+        return None
+    return paid - if_cached

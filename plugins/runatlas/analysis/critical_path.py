@@ -15,6 +15,8 @@ SLACK_MS = 500
 
 
 class Section(NamedTuple):
+    """A piece of the critical path, in which one agent worked or waited."""
+
     agent_id: str
     start_ms: int
     end_ms: int
@@ -34,7 +36,10 @@ class _Stretches:
 
     def at_work_before(self, t_ms: int) -> tuple[int, str] | None:
         index = bisect_left(self._starts, t_ms)
-        return (min(self._latest[index - 1][0], t_ms), self._latest[index - 1][1]) if index else None
+        if not index:
+            return None
+        end_ms, agent_id = self._latest[index - 1]
+        return min(end_ms, t_ms), agent_id
 
     def finished_by(self, t_ms: int, slack_ms: int = 0) -> tuple[int, str] | None:
         for index in range(bisect_right(self._by_end, t_ms + slack_ms, key=lambda stretch: stretch[0]) - 1, -1, -1):
@@ -45,7 +50,10 @@ class _Stretches:
 
 
 def critical_path(trace: Trace, tree: Tree, activities: Mapping[str, Activity]) -> list[Section]:
-    """Its sections tile the time from the session's start to its last record."""
+    """Find the work and the waits that set the session's length.
+
+    Its sections tile the time from the session's start to its last record.
+    """
     activities = {agent_id: found for agent_id, found in activities.items() if tree.agents[agent_id].kind != "advisor"}
     walk = _Walk(trace, tree, activities)
     t_ms = trace.end_ms
@@ -88,7 +96,9 @@ class _Walk:
         activity = self._activities.get(agent_id)
         index = bisect_left(activity.work, (t_ms,)) - 1 if activity else -1
         if activity is None or index < 0:
-            return (Section(agent_id, t_ms, t_ms, "wait"), agent_id) if spawning else self._before_start(agent_id, t_ms)
+            if spawning:
+                return Section(agent_id, t_ms, t_ms, "wait"), agent_id
+            return self._before_start(agent_id, t_ms)
         start, end = activity.work[index]
         if end >= t_ms:
             return Section(agent_id, start, t_ms, "work"), agent_id
@@ -110,8 +120,10 @@ class _Walk:
 
     def _before_start(self, agent_id: str, t_ms: int) -> tuple[Section, str]:
         agent, parent = self._tree.agents.get(agent_id), self._tree.parent(agent_id)
-        if agent and agent.run_id and (earlier := self._peers(f"run {agent.run_id}").finished_by(t_ms, SLACK_MS)):
-            return self.idle(agent_id, t_ms, 0, "wait", earlier)
+        if agent and agent.run_id:
+            earlier = self._peers(f"run {agent.run_id}").finished_by(t_ms, SLACK_MS)
+            if earlier:
+                return self.idle(agent_id, t_ms, 0, "wait", earlier)
         if parent:
             return self.back_from(parent, t_ms, spawning=True)
         return self.idle(agent_id, t_ms, 0, "wait", self.everyone.at_work_before(t_ms))

@@ -19,6 +19,8 @@ _LOST_AS = {"failed": "failed", "stopped": "stopped", "no_result": "left no resu
 
 
 class Mention(NamedTuple):
+    """Words in a finding that link to an agent."""
+
     text: str
     agent_id: str
 
@@ -27,50 +29,64 @@ Part = str | Mention
 
 
 class Finding(NamedTuple):
+    """One sentence about a session or a run, with its provenance."""
+
     parts: Sequence[Part]
     label: Label
     is_trouble: bool = False
 
     @property
     def sentence(self) -> str:
+        """The finding as plain text."""
         return "".join(part if isinstance(part, str) else part.text for part in self.parts)
 
 
 def session_findings(report: SessionReport) -> list[Finding]:
+    """The findings about a session, with trouble first."""
     ahead = [*(found for run in report.runs for found in _steps_ahead(report, run)), *_parents_ahead(report)]
     findings = [
         *_lost(report, report.lost, len(report.tree.tasks)),
         *_main_ending(report),
         *ahead[:1],
         *_session_chain(report),
-        *_dearest_subtree(report),
+        *_costliest_subtree(report),
         *_single_agent(report),
     ]
     return findings[:MOST_FINDINGS]
 
 
 def run_findings(report: SessionReport, run: RunReport) -> list[Finding]:
+    """The findings about a workflow run, with trouble first."""
     findings = [*_lost(report, without_result(report, run), len(run.agents)), *list(_steps_ahead(report, run))[:2]]
     if run.critical_path and len(run.agents) > 1:
         chain = _listed(report, [agent.id for agent in run.critical_path], " → ")
         parts = ["The chain ", *chain, f" set the {duration(run.wall_ms)} that the run took."]
         findings.append(Finding(parts, Label("inferred", "critical path")))
-    return findings + list(_dearest_agent(report, run.agents))
+    return findings + list(_costliest_agent(report, run.agents))
 
 
 def without_result(report: SessionReport, run: RunReport) -> list[Agent]:
+    """The run's agents that are neither done nor still running."""
     return [agent for agent in run.agents if report.statuses[agent.id] not in ("done", "running")]
 
 
 def lost_label(report: SessionReport, lost: Sequence[Agent]) -> Label:
-    """A count of none rests on the absence of such records, so it is inferred too."""
+    """The provenance of the count of agents that never reported back.
+
+    A count of none rests on the absence of such records, so it is inferred too.
+    """
     stated = lost and all(report.status_label(agent.id).provenance in ("observed", "mock") for agent in lost)
-    return Label(recorded(report.trace.sample)) if stated else Label("inferred", "no result on record")
+    if stated:
+        return Label(recorded(report.trace.sample))
+    return Label("inferred", "no result on record")
 
 
 def layers_label(report: SessionReport, run: RunReport) -> Label:
+    """The provenance of a run's layers, with what they were made from."""
     provenance = TOPOLOGY_PROVENANCE[run.topology]
-    return Label(recorded(report.trace.sample) if provenance == "observed" else provenance, _LAYERED_BY[run.topology])
+    if provenance == "observed":
+        provenance = recorded(report.trace.sample)
+    return Label(provenance, _LAYERED_BY[run.topology])
 
 
 def _mention(report: SessionReport, agent_id: str) -> Mention:
@@ -81,7 +97,11 @@ def _listed(report: SessionReport, ids: Sequence[str], separator: str = ", ") ->
     shown: list[Part] = [_mention(report, agent_id) for agent_id in ids]
     if len(ids) > _MOST_NAMED + 1:
         more = f"{len(ids) - _MOST_NAMED} more"
-        shown = [*shown[:_MOST_NAMED], f"and {more}"] if separator == ", " else [*shown[:2], more, shown[-1]]
+        if separator == ", ":
+            shown[_MOST_NAMED:] = [f"and {more}"]
+        else:
+            # A chain keeps its last link.
+            shown[2:-1] = [more]
     return [part for item in shown for part in (separator, item)][1:]
 
 
@@ -93,11 +113,16 @@ def _lost(report: SessionReport, lost: Sequence[Agent], of: int) -> Iterator[Fin
     if len(lost) == 1:
         calls = [span.tool for span in report.trace.spans if span.agent_id == lost[0].id and span.tool]
         how = _LOST_AS[next(iter(ways))].replace("stopped", "was stopped")
-        if sent := sum(edge.kind == "message" and edge.sender == lost[0].id for edge in report.trace.edges):
+        sent = sum(edge.kind == "message" and edge.sender == lost[0].id for edge in report.trace.edges)
+        if sent:
             how += f" after sending {plural(sent, 'message')}"
-        parts += [_mention(report, lost[0].id), f" {how}" + (f"; its last call was {calls[-1]}." if calls else ".")]
+        if calls:
+            how += f"; its last call was {calls[-1]}"
+        parts += [_mention(report, lost[0].id), f" {how}."]
     else:
-        counts = {status: ways[status] if len(ways) > 1 else "both" if len(lost) == 2 else "all" for status in ways}
+        counts = {status: str(count) for status, count in ways.items()}
+        if len(ways) == 1:
+            counts = dict.fromkeys(ways, "both" if len(lost) == 2 else "all")
         how = ", ".join(f"{counts[status]} {words}" for status, words in _LOST_AS.items() if status in ways)
         parts += [*_listed(report, [agent.id for agent in lost]), f" ({how})."]
     yield Finding(parts, lost_label(report, lost), is_trouble=True)
@@ -105,7 +130,8 @@ def _lost(report: SessionReport, lost: Sequence[Agent], of: int) -> Iterator[Fin
 
 def _main_ending(report: SessionReport) -> Iterator[Finding]:
     words = {"failed": " ended on an error.", "stopped": " was interrupted, and did not go on."}
-    if (status := report.statuses.get(MAIN)) in words:
+    status = report.statuses.get(MAIN)
+    if status in words:
         yield Finding([_mention(report, MAIN), words[status]], report.status_label(MAIN), is_trouble=status == "failed")
 
 
@@ -115,11 +141,18 @@ def _steps_ahead(report: SessionReport, run: RunReport) -> Iterator[Finding]:
     for earlier, later in zip(run.layers, run.layers[1:], strict=False):
         starters = [agent for agent in later.agents if agent.start_ms is not None]
         latest_start = max((agent.start_ms or 0 for agent in starters), default=-1)
-        unheard = [a for a in earlier.agents if a.id in lost and a.start_ms is not None and a.start_ms <= latest_start]
+        unheard = [
+            agent
+            for agent in earlier.agents
+            if agent.id in lost and agent.start_ms is not None and agent.start_ms <= latest_start
+        ]
         if not unheard or (run.topology != "inferred" and not (earlier.is_named and later.is_named)):
             continue
-        first = next((a for a in starters if (a.start_ms or 0) >= min(map(last_ms, unheard))), starters[-1])
-        step = _mention(report, first.id) if len(later.agents) == 1 else Mention(shorten(later.name, 48), first.id)
+        silent_from_ms = min(map(last_ms, unheard))
+        first = next((agent for agent in starters if (agent.start_ms or 0) >= silent_from_ms), starters[-1])
+        step = Mention(shorten(later.name, 48), first.id)
+        if len(later.agents) == 1:
+            step = _mention(report, first.id)
         count = f"{len(unheard)} of the {plural(len(earlier.agents), 'agent')}"
         parts: list[Part] = [step, f" went ahead without hearing from {count} in {shorten(earlier.name, 48)}."]
         yield Finding(parts, layers_label(report, run), is_trouble=True)
@@ -145,40 +178,48 @@ def _session_chain(report: SessionReport) -> Iterator[Finding]:
         return
     names = _listed(report, list(chain), " → ")
     share = f" set {duration(sum(chain.values()))} of the {duration(report.active_ms)} of active time"
-    parts: list[Part] = [*(["The chain "] if len(chain) > 1 else []), *names, share]
+    parts: list[Part] = [*names, share]
+    if len(chain) > 1:
+        parts.insert(0, "The chain ")
     if len(chain) > 2:
         longest = max(chain, key=chain.__getitem__)
         parts += ["; ", _mention(report, longest), f" took the longest, {duration(chain[longest])}"]
     yield Finding([*parts, "."], Label("inferred", "critical path"))
 
 
-def _dearest_subtree(report: SessionReport) -> Iterator[Finding]:
+def _costliest_subtree(report: SessionReport) -> Iterator[Finding]:
     tree, costs = report.tree, report.costs
     tops = [agent_id for agent_id in tree.depth if agent_id != MAIN and tree.parent(agent_id) in (MAIN, None)]
     if not any(costs.subtree[agent_id].usd for agent_id in tops):
         return
-    dearest = max(tops, key=lambda agent_id: costs.subtree[agent_id].usd)
-    floor = costs.subtree[dearest].usd * 0.8
+    costliest = max(tops, key=lambda agent_id: costs.subtree[agent_id].usd)
+    floor = costs.subtree[costliest].usd * 0.8
     # It goes down to the smallest subtree that still holds most of that money.
-    while below := [child for child in tree.children.get(dearest, ()) if costs.subtree[child].usd >= floor]:
-        dearest = below[0]
-    names = _listed(report, [agent_id for agent_id in tree.lineage(dearest) if agent_id != MAIN], " › ")
-    whole = " and the agents below it" if dearest in tree.children else ""
-    spent = f"{whole} spent {costs.subtree[dearest].cost} of {costs.total.cost}"
+    while below := [child for child in tree.children.get(costliest, ()) if costs.subtree[child].usd >= floor]:
+        costliest = below[0]
+    names = _listed(report, [agent_id for agent_id in tree.lineage(costliest) if agent_id != MAIN], " › ")
+    whole = " and the agents below it" if costliest in tree.children else ""
+    spent = f"{whole} spent {costs.subtree[costliest].cost} of {costs.total.cost}"
     main = costs.own.get(MAIN)
-    more = f"; main itself spent {main.cost}" if main and main.usd > costs.subtree[dearest].usd else ""
-    if not (more or whole) and dearest in tops and costs.subtree[dearest].usd < costs.total.usd * _NOTABLE_SHARE:
+    more = ""
+    if main and main.usd > costs.subtree[costliest].usd:
+        more = f"; main itself spent {main.cost}"
+    if not (more or whole) and costliest in tops and costs.subtree[costliest].usd < costs.total.usd * _NOTABLE_SHARE:
         more = "; no subagent spent more"
-    unpriced = f" {short_count(tokens)} tokens have no price." if (tokens := costs.total.unpriced_tokens) else ""
+    unpriced = ""
+    if costs.total.unpriced_tokens:
+        unpriced = f" {short_count(costs.total.unpriced_tokens)} tokens have no price."
     yield Finding([*names, f"{spent}{more}.{unpriced}"], Label("estimated"))
 
 
-def _dearest_agent(report: SessionReport, agents: Sequence[Agent]) -> Iterator[Finding]:
+def _costliest_agent(report: SessionReport, agents: Sequence[Agent]) -> Iterator[Finding]:
     subtree = report.costs.subtree
-    if len(agents) > 1 and subtree[(dearest := max(agents, key=lambda agent: subtree[agent.id].usd)).id].usd:
-        yield Finding(
-            [_mention(report, dearest.id), f" spent the most, {subtree[dearest.id].cost}."], Label("estimated")
-        )
+    if len(agents) < 2:
+        return
+    costliest = max(agents, key=lambda agent: subtree[agent.id].usd)
+    spend = subtree[costliest.id]
+    if spend.usd:
+        yield Finding([_mention(report, costliest.id), f" spent the most, {spend.cost}."], Label("estimated"))
 
 
 def _single_agent(report: SessionReport) -> Iterator[Finding]:

@@ -19,6 +19,8 @@ class Activity(Record, frozen=True):
 
 
 class Frame(Record, frozen=True):
+    """The state of each agent, and what is under way, at one moment."""
+
     t: float
     agents: Mapping[str, State]
     """Without advisors."""
@@ -52,6 +54,7 @@ def frame_at(scene_or_trace: Scene | Trace, t_ms: float) -> Frame:
 
 
 def stateful_agents(subject: Scene | Trace) -> list[str]:
+    """The ids of the agents that have a state in a frame. Advisors and system calls have none."""
     if isinstance(subject, Scene):
         return [agent.id for agent in subject.agents if agent.role != "advisor"]
     return [agent.id for agent in subject.agents if agent.kind in ("main", "task")]

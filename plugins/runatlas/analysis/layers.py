@@ -19,6 +19,8 @@ TOPOLOGY_PROVENANCE: dict[Topology, Provenance] = {"manual": "declared", "phases
 
 
 class Layer(NamedTuple):
+    """The agents of one step of a run. It `is_named` if a group or a phase names it."""
+
     name: str
     agents: list[Agent]
     is_named: bool = False
@@ -27,6 +29,7 @@ class Layer(NamedTuple):
 def find_layers(
     agents: Sequence[Agent], phases: Sequence[str] = (), groups: Groups | None = None
 ) -> tuple[Topology, list[Layer]]:
+    """Sort agents by the user's groups, else by recorded phases, else by time, and say which it was."""
     agents = sorted(agents, key=lambda agent: (agent.start_ms is None, agent.start_ms, agent.id))
     topology: Topology
     if groups:
@@ -35,18 +38,22 @@ def find_layers(
         layers = [Layer(name, [agent for agent in agents if first.get(agent.id) == name], True) for name in groups]
     elif numbers := sorted({agent.phase for agent in agents if agent.phase}):
         topology, rest = "phases", "In no phase"
-        layers = [
-            Layer(phases[n - 1] if 0 < n <= len(phases) else f"Phase {n}", [a for a in agents if a.phase == n], True)
-            for n in numbers
-        ]
+        layers = []
+        for number in numbers:
+            name = f"Phase {number}"
+            if 0 < number <= len(phases):
+                name = phases[number - 1]
+            layers.append(Layer(name, [agent for agent in agents if agent.phase == number], is_named=True))
     else:
-        topology, rest, layers = "inferred", "No times on record", _by_time(agents)
+        topology, rest = "inferred", "No times on record"
+        layers = _by_time(agents)
     placed = {agent.id for layer in layers for agent in layer.agents}
     layers.append(Layer(rest, [agent for agent in agents if agent.id not in placed]))
     return topology, [layer for layer in layers if layer.agents]
 
 
 def last_ms(agent: Agent) -> int:
+    """The time of an agent's last record, or 0 if it has no times."""
     return max(agent.start_ms or 0, agent.end_ms or 0)
 
 

@@ -16,6 +16,8 @@ CueKind = Literal["seat", "state", "spawn", "message", "result", "review", "sign
 
 
 class Cue(Record, frozen=True):
+    """Something that happens in a replay, `t` milliseconds after its start."""
+
     t: int
     kind: CueKind
     actor: str
@@ -32,7 +34,10 @@ class Cue(Record, frozen=True):
 
 
 def cues_of(subject: Scene | Trace) -> list[Cue]:
-    """In order of time. The sort is stable, so equal times keep the order in which they were written."""
+    """List the cues of a scene or a session.
+
+    They are in order of time, and equal times keep the order in which they were written.
+    """
     if isinstance(subject, Scene):
         advisors = {agent.id for agent in subject.agents if agent.role == "advisor"}
         cues = [_scene_cue(event, event.actor in advisors) for event in subject.events]
@@ -74,9 +79,13 @@ def _state_after(event: Event) -> State | None:
         case "agent.start" | "agent.unblock":
             return "running"
         case "agent.block":
-            return "waiting" if event.wait else "blocked"
+            if event.wait:
+                return "waiting"
+            return "blocked"
         case "agent.result":
-            return "done" if event.final else "returned"
+            if event.final:
+                return "done"
+            return "returned"
     return None
 
 
@@ -88,7 +97,8 @@ def _session_cues(trace: Trace) -> Iterator[Cue]:
         t, rule = edge.t_ms, _rule(edge.source)
         if edge.kind == "spawn" and edge.receiver in agents:
             # A spawn without a time has happened by the time that its child starts.
-            t = agents[edge.receiver].start_ms if t is None else t
+            if t is None:
+                t = agents[edge.receiver].start_ms
             if t is not None:
                 spawned_ms[edge.receiver] = t
                 yield Cue(t, "spawn", edge.sender, edge.receiver, rule=rule)
@@ -107,22 +117,26 @@ def _session_cues(trace: Trace) -> Iterator[Cue]:
         elif span.kind == "advisor":
             advisor = span.other_id or "advisor"
             # A review that never ended is not shown as going on after the advisor's last record.
-            end_ms = max(span.start_ms, last_records.get(advisor) or 0) + 1 if span.end_ms is None else span.end_ms
+            end_ms = span.end_ms
+            if end_ms is None:
+                end_ms = max(span.start_ms, last_records.get(advisor) or 0) + 1
             yield Cue(span.start_ms, "review", advisor, span.agent_id, end_ms=end_ms)
 
     turns: dict[str, list[Turn]] = defaultdict(list)
     for turn in trace.turns:
         turns[turn.agent_id].append(turn)
     for key, agent in agents.items():
-        life = _Life(agent, turns[key], waits[key], results[key], spawned_ms.get(key), session_end_ms)
-        yield from life.changes()
+        states = _AgentStates(agent, turns[key], waits[key], results[key], spawned_ms.get(key), session_end_ms)
+        yield from states.changes()
 
 
 def _rule(evidence: Evidence | None) -> Evidence | None:
-    return evidence if provenance_of(evidence) == "inferred" else None
+    if provenance_of(evidence) == "inferred":
+        return evidence
+    return None
 
 
-class _Life:
+class _AgentStates:
     """The states of one real agent."""
 
     def __init__(
@@ -142,7 +156,7 @@ class _Life:
         turns = sorted(turns, key=lambda turn: turn.start_ms)
         self._turn_starts = [turn.start_ms for turn in turns]
         self._turn_ends = [
-            _next(self._results, turn.start_ms) if turn.end_ms is None else turn.end_ms for turn in turns
+            _first_from(self._results, turn.start_ms) if turn.end_ms is None else turn.end_ms for turn in turns
         ]
         wait_ends = [self._wait_end(wait) for wait in waits]
         self._wait_starts = sorted(wait.start_ms for wait in waits)
@@ -165,7 +179,8 @@ class _Life:
         moments.update(int(end) for end in (*self._turn_ends, *self._wait_ends) if end != inf)
         state: State = "pending"
         for t in sorted(moments):
-            if (now := self._state_at(t)) != state:
+            now = self._state_at(t)
+            if now != state:
                 state = now
                 rule = _rule(agent.outcome_source) if state == agent.outcome else None
                 yield Cue(t, "state", agent.id, state=state, rule=rule)
@@ -183,18 +198,24 @@ class _Life:
             return "waiting"
         if in_turn:
             return "running"
-        if _next(self._results, self._turn_starts[turn] if turn >= 0 else -inf) <= t:
+        if _first_from(self._results, self._turn_starts[turn] if turn >= 0 else -inf) <= t:
             return "returned"
         if turn >= 0:
             return "waiting"
         # With no record of its own, nothing says that it has not started.
-        return "unknown" if not self._turn_starts and t >= self._spawned_ms else "pending"
+        if not self._turn_starts and t >= self._spawned_ms:
+            return "unknown"
+        return "pending"
 
     def _wait_end(self, wait: Span) -> float:
         """A wait without an end is over once its agent starts another turn."""
-        return _next(self._turn_starts, wait.start_ms + 1) if wait.end_ms is None else max(wait.start_ms, wait.end_ms)
+        if wait.end_ms is None:
+            return _first_from(self._turn_starts, wait.start_ms + 1)
+        return max(wait.start_ms, wait.end_ms)
 
 
-def _next(moments: Sequence[int], earliest: float) -> float:
+def _first_from(moments: Sequence[int], earliest: float) -> float:
     index = bisect_left(moments, earliest)
-    return moments[index] if index < len(moments) else inf
+    if index == len(moments):
+        return inf
+    return moments[index]

@@ -10,6 +10,8 @@ from runatlas.model.scene import Scene
 
 
 class Lane(Record, frozen=True):
+    """One row of a replay."""
+
     agent_id: str
     name: str
     depth: int
@@ -28,8 +30,11 @@ class _Member(Record, frozen=True):
 
 
 def lanes_of(subject: Scene | Trace, cues: Sequence[Cue], names: Mapping[str, str]) -> list[Lane]:
-    """Each agent follows its parent. An advisor has a sublane under each agent that it reviews."""
-    members = _scene_members(subject) if isinstance(subject, Scene) else _session_members(subject)
+    """List the rows of a replay, from the top.
+
+    Each agent follows its parent. An advisor has a sublane under each agent that it reviews.
+    """
+    members = _members(subject)
     advisors_of: dict[str | None, dict[str, None]] = defaultdict(dict)
     for cue in cues:
         if cue.kind == "review" and cue.target in members:
@@ -58,6 +63,12 @@ def seats_of(lanes: Sequence[Lane]) -> dict[str, list[tuple[Lane, int]]]:
     return seats
 
 
+def _members(subject: Scene | Trace) -> dict[str, _Member]:
+    if isinstance(subject, Scene):
+        return _scene_members(subject)
+    return _session_members(subject)
+
+
 def _scene_members(scene: Scene) -> dict[str, _Member]:
     return {
         agent.id: _Member(agent.label, agent.seat.strip("/").partition("/")[0], agent.parent, agent.role == "advisor")
@@ -78,14 +89,19 @@ def _session_members(trace: Trace) -> dict[str, _Member]:
 def _name(agent: Agent) -> str:
     if agent.kind == "main":
         return "Main"
-    return agent.name or agent.label or ("Advisor" if agent.kind == "advisor" else f"Agent {agent.id[:8]}")
+    if agent.kind == "advisor":
+        return agent.name or agent.label or "Advisor"
+    return agent.name or agent.label or f"Agent {agent.id[:8]}"
 
 
 def _depth_first(members: Mapping[str, _Member]) -> Iterator[tuple[str, int, str | None]]:
     children: dict[str | None, list[str]] = defaultdict(list)
     for key, member in members.items():
         owned = not member.is_advisor and member.parent in members
-        children[member.parent if owned else None].append(key)
+        if owned:
+            children[member.parent].append(key)
+        else:
+            children[None].append(key)
     seen = set()
     # What no root leads to is in a loop of parents, and is shown all the same.
     for root in [*children[None], *members]:

@@ -10,6 +10,8 @@ from runatlas.model import Agent, Run
 
 @dataclass(frozen=True)
 class RunReport:
+    """A workflow run with its layers, critical path and times."""
+
     run: Run
     topology: Topology
     layers: list[Layer]
@@ -22,31 +24,49 @@ class RunReport:
 
     @property
     def agents(self) -> list[Agent]:
+        """The run's agents, layer by layer."""
         return [agent for layer in self.layers for agent in layer.agents]
 
     @property
     def speedup(self) -> float | None:
-        return self.sum_ms / self.wall_ms if self.wall_ms and self.sum_ms is not None else None
+        """How many times longer the agents would have taken one after another, if that is known."""
+        if not self.wall_ms or self.sum_ms is None:
+            return None
+        return self.sum_ms / self.wall_ms
 
     @property
     def name(self) -> str:
+        """The run's name, or its id if it has none."""
         return self.run.name or self.run.id
 
 
 def analyse_run(run: Run, agents: Sequence[Agent], groups: Groups | None = None) -> RunReport:
+    """Work out a run's layers, critical path and times. `groups` overrule its recorded phases."""
     topology, layers = find_layers(agents, run.phases, groups)
-    durations = [duration for agent in agents if (duration := duration_ms(agent)) is not None]
+    durations = [duration for duration in map(duration_ms, agents) if duration is not None]
     started = [agent for agent in agents if agent.start_ms is not None]
     start_ms = min((agent.start_ms or 0 for agent in started), default=None)
-    wall_ms = None if start_ms is None or not durations else max(map(last_ms, started)) - start_ms
+    wall_ms = None
+    if start_ms is not None and durations:
+        wall_ms = max(map(last_ms, started)) - start_ms
     sum_ms = sum(durations) if durations else None
     return RunReport(
-        run, topology, layers, _chain(layers, topology), start_ms, wall_ms, sum_ms, len(agents) - len(durations)
+        run=run,
+        topology=topology,
+        layers=layers,
+        critical_path=_chain(layers, topology),
+        start_ms=start_ms,
+        wall_ms=wall_ms,
+        sum_ms=sum_ms,
+        untimed=len(agents) - len(durations),
     )
 
 
 def duration_ms(agent: Agent) -> int | None:
-    return None if agent.start_ms is None or agent.end_ms is None else max(agent.end_ms - agent.start_ms, 0)
+    """The time from an agent's start to its end, or None unless both are on record."""
+    if agent.start_ms is None or agent.end_ms is None:
+        return None
+    return max(agent.end_ms - agent.start_ms, 0)
 
 
 def _chain(layers: list[Layer], topology: Topology) -> list[Agent]:

@@ -16,6 +16,8 @@ from runatlas.model import MAIN, Agent, GatedTrace, Trace
 
 
 class SessionReport:
+    """The analyses of one session. The dearer ones are worked out when they are first asked for."""
+
     def __init__(self, trace: GatedTrace, live: bool, prices: Overrides) -> None:
         self.trace = trace
         self.live = live
@@ -30,15 +32,19 @@ class SessionReport:
 
     @property
     def title(self) -> str:
+        """The title to show for the session."""
         return title_of(self.trace)
 
     @cached_property
     def path(self) -> list[Section]:
-        return critical_path(self.trace, self.tree, self.activities) if self.activities else []
+        """The critical path. It is empty if no times are on record."""
+        if not self.activities:
+            return []
+        return critical_path(self.trace, self.tree, self.activities)
 
     @cached_property
     def path_work_ms(self) -> dict[str, int]:
-        """By agent, in the order in which they come onto the path."""
+        """How long each agent worked on the critical path, in the order in which they come onto it."""
         worked: Counter[str] = Counter()
         for section in self.path:
             if section.kind == "work":
@@ -46,26 +52,34 @@ class SessionReport:
         return dict(worked)
 
     def path_ms(self, kind: str) -> int:
+        """How much of the critical path is of one kind: `work`, `wait` or `person`."""
         return sum(section.end_ms - section.start_ms for section in self.path if section.kind == kind)
 
     def path_tool_ms(self, agent_id: str) -> int:
+        """How much of an agent's work on the critical path was spent in tool calls."""
         sections = [(s.start_ms, s.end_ms) for s in self.path if s.agent_id == agent_id and s.kind == "work"]
         return overlap(sections, self.activities[agent_id].tools)
 
     @cached_property
     def peak(self) -> int:
+        """The most agents that worked at once, not counting advisors."""
         agents = self.tree.agents
-        return peak_parallelism(
-            w for id_, found in self.activities.items() if agents[id_].kind != "advisor" for w in found.work
-        )
+        workers = (activity for agent_id, activity in self.activities.items() if agents[agent_id].kind != "advisor")
+        return peak_parallelism(work for activity in workers for work in activity.work)
 
     @property
     def speedup(self) -> float | None:
-        """Waiting is left out on both sides: a parent's wait is its children's work over again."""
-        return length(self.work) / self.active_ms if self.active_ms else None
+        """All agents' working time, divided by the session's active time.
+
+        Waiting is left out on both sides: a parent's wait is its children's work over again.
+        """
+        if not self.active_ms:
+            return None
+        return length(self.work) / self.active_ms
 
     @cached_property
     def runs(self) -> list[RunReport]:
+        """A report for each of the session's workflow runs."""
         members = ((run, [agent for agent in self.tree.ordered if agent.run_id == run.id]) for run in self.trace.runs)
         return [analyse_run(run, agents) for run, agents in members]
 
@@ -75,7 +89,8 @@ class SessionReport:
         returned = {edge.sender for edge in self.trace.edges if edge.kind == "result"}
 
         def is_lost(agent: Agent) -> bool:
-            status, parent = self.statuses[agent.id], self.tree.agents.get(self.tree.parent(agent.id) or "")
+            status = self.statuses[agent.id]
+            parent = self.tree.agents.get(self.tree.parent(agent.id) or "")
             if status in ("done", "running") or (agent.id in returned and status != "failed"):
                 return False
             return status != "unknown" or (parent is not None and parent.has_transcript)
@@ -83,19 +98,33 @@ class SessionReport:
         return [agent for agent in self.tree.tasks if is_lost(agent)]
 
     def status_label(self, agent_id: str) -> Label:
+        """The provenance of an agent's status."""
         return status_label(self.tree.agents[agent_id], self.statuses[agent_id], self.trace.sample)
 
 
 def title_of(trace: Trace) -> str:
-    """A prompt is there to stand in for a missing title only at `full`."""
+    """The title to show for a session.
+
+    A prompt is there to stand in for a missing title only at `full`.
+    """
     prompt = next((agent.prompt for agent in trace.agents if agent.id == MAIN), None)
-    return shorten(prompt, 80) if prompt and not trace.title else published_title(trace)
+    if prompt and not trace.title:
+        return shorten(prompt, 80)
+    return published_title(trace)
 
 
 def published_title(trace: Trace) -> str:
-    return shorten(trace.title, 120) if trace.title else f"Session {short_id(trace.id)}"
+    """A session's own title, else its short id. It never falls back on a prompt."""
+    if trace.title:
+        return shorten(trace.title, 120)
+    return f"Session {short_id(trace.id)}"
 
 
 def short_id(session_id: str) -> str:
+    """Enough of a session's id to tell it from others."""
     # The start of a version 7 UUID is a time, which sessions of the same minute share.
-    return session_id[:13] if session_id[14:15] == "7" else session_id[:8] if len(session_id) > 20 else session_id
+    if session_id[14:15] == "7":
+        return session_id[:13]
+    if len(session_id) > 20:
+        return session_id[:8]
+    return session_id

@@ -10,6 +10,8 @@ from runatlas.model import Usage
 
 
 class Spend(Struct, omit_defaults=True, array_like=True, gc=False):
+    """Tokens and dollars, added up over responses."""
+
     usd: float = 0.0
     responses: int = 0
     input: int = 0
@@ -25,6 +27,7 @@ class Spend(Struct, omit_defaults=True, array_like=True, gc=False):
     """The part of `usd` that is the harness's own figure."""
 
     def add_response(self, usage: Usage, charge: Charge) -> None:
+        """Add one response and its price, in place."""
         self.usd += charge.usd
         self.responses += 1
         self.input += usage.input
@@ -37,6 +40,7 @@ class Spend(Struct, omit_defaults=True, array_like=True, gc=False):
             self.harness_usd += charge.usd
 
     def add(self, other: "Spend") -> None:
+        """Add another sum, in place."""
         self.usd += other.usd
         self.responses += other.responses
         self.input += other.input
@@ -50,55 +54,81 @@ class Spend(Struct, omit_defaults=True, array_like=True, gc=False):
 
     @property
     def tokens(self) -> int:
+        """The tokens of all kinds. See `known_tokens` where unknown must not read as zero."""
         return self.input + self.output + self.cache_read + self.cache_write
 
     @property
     def is_unknown(self) -> bool:
+        """Whether some agent's usage is missing and no response at all is on record."""
         return bool(self.missing) and not self.responses
 
     @property
     def has_price(self) -> bool:
+        """Whether `usd` means anything: it does not if usage is unknown or wholly unpriced."""
         return not self.is_unknown and (self.usd > 0 or not self.unpriced_tokens)
 
     @property
     def known_tokens(self) -> int | None:
-        return None if self.is_unknown else self.tokens
+        """The tokens of all kinds, or None if usage is unknown."""
+        if self.is_unknown:
+            return None
+        return self.tokens
 
     @property
     def known_usd(self) -> float | None:
-        return round(self.usd, 6) if self.has_price else None
+        """The dollars to six places, or None if there is no price."""
+        if not self.has_price:
+            return None
+        return round(self.usd, 6)
 
     @property
     def is_lower_bound(self) -> bool:
+        """Whether the true cost may be higher than `usd`."""
         return self.partial or bool(self.missing or self.unpriced_tokens)
 
     @property
     def cost(self) -> str:
+        """The cost in words: `$1.20`, `at least $1.20`, `unpriced` or `unknown`."""
+        if self.is_unknown:
+            return "unknown"
         if not self.has_price:
-            return "unknown" if self.is_unknown else "unpriced"
-        return f"at least {dollars(self.usd)}" if self.is_lower_bound else dollars(self.usd)
+            return "unpriced"
+        if self.is_lower_bound:
+            return f"at least {dollars(self.usd)}"
+        return dollars(self.usd)
 
     @property
     def cost_rule(self) -> str | None:
         """The rule to name beside the label `estimated`."""
         if not self.harness_usd:
             return None
-        return "harness's total" if self.harness_usd > self.usd * 0.9999 else "partly harness's total"
+        if self.harness_usd > self.usd * 0.9999:
+            return "harness's total"
+        return "partly harness's total"
 
     @property
     def token_words(self) -> str:
+        """The tokens in words, such as `at least 1.2M tokens`."""
         if self.is_unknown:
             return "unknown tokens"
-        return f"{'at least ' if self.partial or self.missing else ''}{short_count(self.tokens)} tokens"
+        words = f"{short_count(self.tokens)} tokens"
+        if self.partial or self.missing:
+            return f"at least {words}"
+        return words
 
     def count(self, kind: str) -> str:
+        """One count written out in full. `kind` names it: `input`, `output`, `tokens` and so on."""
         if self.is_unknown:
             return "unknown"
         at_least = self.missing or (self.partial and kind in ("output", "tokens"))
-        return f"{'at least ' if at_least else ''}{getattr(self, kind):,}"
+        number = f"{getattr(self, kind):,}"
+        if at_least:
+            return f"at least {number}"
+        return number
 
 
 def total(spends: Iterable[Spend]) -> Spend:
+    """Add spends up into a new one."""
     result = Spend()
     for spend in spends:
         result.add(spend)

@@ -12,6 +12,8 @@ from runatlas.model import Agent, AgentKind, Evidence, Harness, Record, Referenc
 
 
 class AgentSummary(Record, frozen=True, array_like=True):
+    """What pages across sessions know of one agent."""
+
     id: str
     name: str
     kind: AgentKind
@@ -27,6 +29,8 @@ class AgentSummary(Record, frozen=True, array_like=True):
 
 
 class CostRow(Record, frozen=True, array_like=True):
+    """What agents of one type spent on one model on one day."""
+
     day: str
     model: str
     agent_type: str
@@ -34,6 +38,8 @@ class CostRow(Record, frozen=True, array_like=True):
 
 
 class SessionSummary(Record, frozen=True, array_like=True):
+    """What pages across sessions know of one session."""
+
     id: str
     title: str
     harness: Harness
@@ -58,15 +64,20 @@ class SessionSummary(Record, frozen=True, array_like=True):
 
     @property
     def lost(self) -> int:
+        """How many agents never reported back."""
         return sum(agent.lost for agent in self.agents)
 
     @property
     def pull_request(self) -> str | None:
+        """The session's first pull request, such as `PR 133`, if it has one."""
         return next((f"PR {ref.value.rpartition('/')[2]}" for ref in self.references if ref.kind == "pr"), None)
 
     @property
     def keywords(self) -> str:
-        """Each word once, since the size of the search index is what makes a search slow."""
+        """The words by which search finds the session.
+
+        Each word once, since the size of the search index is what makes a search slow.
+        """
         words = (
             self.id,
             self.repo,
@@ -78,23 +89,24 @@ class SessionSummary(Record, frozen=True, array_like=True):
 
 
 def summarise(report: SessionReport) -> SessionSummary:
+    """Reduce a session's report to its summary."""
     trace, tree, costs = report.trace, report.tree, report.costs
     run_names = {run.id: run.name or run.id for run in trace.runs}
     lost = {agent.id for agent in report.lost}
     return SessionSummary(
-        trace.id,
-        report.title,
-        trace.harness,
-        trace.host_id,
-        trace.repo,
-        trace.branch,
-        trace.sample,
-        trace.start_epoch_ms,
-        report.elapsed_ms,
-        report.active_ms,
-        trace.forked_from,
-        trace.fork_source,
-        tuple(
+        id=trace.id,
+        title=report.title,
+        harness=trace.harness,
+        host=trace.host_id,
+        repo=trace.repo,
+        branch=trace.branch,
+        sample=trace.sample,
+        start_epoch_ms=trace.start_epoch_ms,
+        elapsed_ms=report.elapsed_ms,
+        active_ms=report.active_ms,
+        forked_from=trace.forked_from,
+        fork_source=trace.fork_source,
+        agents=tuple(
             AgentSummary(
                 id=agent.id,
                 name=report.names[agent.id],
@@ -110,17 +122,18 @@ def summarise(report: SessionReport) -> SessionSummary:
             )
             for agent in tree.ordered
         ),
-        len(trace.agents) - len(tree.agents),
-        costs.total,
-        _cost_rows(report),
-        costs.reported_usd,
-        sum(costs.savings_usd.values()) if costs.savings_usd else None,
-        tuple(costs.repricings),
-        trace.references,
+        system_agents=len(trace.agents) - len(tree.agents),
+        spend=costs.total,
+        cost_rows=_cost_rows(report),
+        reported_usd=costs.reported_usd,
+        savings_usd=sum(costs.savings_usd.values()) if costs.savings_usd else None,
+        repricings=tuple(costs.repricings),
+        references=trace.references,
     )
 
 
 def type_of(agent: Agent) -> str:
+    """An agent's type, or its kind if no type is on record."""
     return agent.agent_type or agent.kind
 
 
@@ -130,7 +143,9 @@ def _cost_rows(report: SessionReport) -> tuple[CostRow, ...]:
     days: dict[int | None, str] = {None: day(None)}
     rows: dict[tuple[str, str, str], Spend] = defaultdict(Spend)
     for usage, charge in report.costs.charges:
-        number = None if trace.start_epoch_ms is None else (trace.start_epoch_ms + (usage.t_ms or 0)) // 86_400_000
+        number = None
+        if trace.start_epoch_ms is not None:
+            number = (trace.start_epoch_ms + (usage.t_ms or 0)) // 86_400_000
         if number not in days:
             days[number] = day((number or 0) * 86_400_000)
         rows[days[number], plain_model(usage.model), types[usage.agent_id]].add_response(usage, charge)

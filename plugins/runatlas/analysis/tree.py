@@ -6,6 +6,8 @@ from runatlas.model.rewrite import place_of_agent
 
 
 class Tree:
+    """A session's agents as a tree, without system calls. An orphan is a root of its own."""
+
     def __init__(self, trace: Trace) -> None:
         self.agents: dict[str, Agent] = {agent.id: agent for agent in trace.agents if agent.kind != "system"}
         self.spawns: dict[str, Edge] = {
@@ -28,11 +30,12 @@ class Tree:
         self.names = _distinct_names(self.ordered)
 
     def parent(self, agent_id: str) -> str | None:
+        """The id of the agent that spawned this one, if that is on record."""
         edge = self.spawns.get(agent_id)
         return edge.sender if edge else None
 
     def lineage(self, agent_id: str) -> list[str]:
-        """From the root down to the agent."""
+        """The ids from the root down to the agent."""
         path = [agent_id]
         while parent := self.parent(path[-1]):
             path.append(parent)
@@ -43,9 +46,15 @@ def _distinct_names(agents: list[Agent]) -> dict[str, str]:
     names, seen = {}, dict[str, int]()
     for agent in agents:
         short_id = agent.id.removeprefix("h-")[:7]
-        noun = "advisor" if agent.kind == "advisor" else agent.agent_type if not agent.run_id else None
-        unnamed = f"{noun or 'agent'} {short_id}"
+        noun = "agent"
+        if agent.kind == "advisor":
+            noun = "advisor"
+        elif agent.agent_type and not agent.run_id:
+            noun = agent.agent_type
+        unnamed = f"{noun} {short_id}"
         name = MAIN if agent.id == MAIN else shorten(agent.label or agent.name or unnamed, 120)
         seen[name] = seen.get(name, 0) + 1
-        names[agent.id] = name if seen[name] == 1 else f"{name} ({seen[name]})"
+        if seen[name] > 1:
+            name = f"{name} ({seen[name]})"
+        names[agent.id] = name
     return names

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 
 def duration(ms: float | None) -> str:
+    """Write a length of time in at most two units, such as `3 min 5 s`."""
     if ms is None:
         return "unknown"
     if ms < 1000:
@@ -21,13 +22,20 @@ def duration(ms: float | None) -> str:
 
 
 def dollars(usd: float) -> str:
+    """Write an amount of money. One below a cent gets four decimals, so that it never reads as zero."""
     size = abs(usd)
-    if 0 < size < 0.00005:
-        return "<$0.0001" if usd > 0 else ">−$0.0001"
-    return ("−" if usd < 0 else "") + (f"${size:.4f}" if 0 < size < 0.00995 else f"${size:,.2f}")
+    if 0 < usd < 0.00005:
+        return "<$0.0001"
+    if -0.00005 < usd < 0:
+        return ">−$0.0001"
+    sign = "−" if usd < 0 else ""
+    if 0 < size < 0.00995:
+        return f"{sign}${size:.4f}"
+    return f"{sign}${size:,.2f}"
 
 
 def short_count(number: int) -> str:
+    """Write a large number briefly, such as `1.2M`."""
     for unit, size in (("B", 10**9), ("M", 10**6), ("k", 10**3)):
         if number >= size * 0.99995:
             return f"{number / size:.1f}{unit}"
@@ -35,18 +43,32 @@ def short_count(number: int) -> str:
 
 
 def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """Write a number with its noun, which must form its plural with an s."""
+    if number == 1:
+        return f"{number} {noun}"
+    return f"{number:,} {noun}s"
 
 
 def day(epoch_ms: int | None) -> str:
-    """In UTC, so that a site is the same wherever it is built."""
-    return "undated" if epoch_ms is None else datetime.fromtimestamp(epoch_ms / 1000, UTC).date().isoformat()
+    """Write a moment's date.
+
+    It is in UTC, so that a site is the same wherever it is built.
+    """
+    if epoch_ms is None:
+        return "undated"
+    return datetime.fromtimestamp(epoch_ms / 1000, UTC).date().isoformat()
 
 
 def minute(epoch_ms: int | None) -> str:
-    return "undated" if epoch_ms is None else f"{datetime.fromtimestamp(epoch_ms / 1000, UTC):%Y-%m-%d %H:%M}"
+    """Write a moment's date and time, in UTC."""
+    if epoch_ms is None:
+        return "undated"
+    return f"{datetime.fromtimestamp(epoch_ms / 1000, UTC):%Y-%m-%d %H:%M}"
 
 
 def shorten(text: str, limit: int) -> str:
+    """Put text on one line of at most `limit` characters, with an ellipsis if it was cut."""
     text = " ".join(text.split())
-    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+    if len(text) <= limit:
+        return text
+    return text[: limit - 1].rstrip() + "…"

@@ -18,9 +18,13 @@ def audit_command(site_dir: Path, allow: tuple[str, ...]) -> None:
 
     result = audit(site_dir, allowed=allow)
     for leak in result.leaks:
-        place = leak.file if leak.line is None else f"{leak.file}:{leak.line}"
+        place = leak.file
+        if leak.line is not None:
+            place += f":{leak.line}"
         click.echo(f"{place}: {leak.rule}: {leak.masked}")
-    rules = "the built-in rules" + (" and Kingfisher" if result.used_kingfisher else "")
+    rules = "the built-in rules"
+    if result.used_kingfisher:
+        rules += " and Kingfisher"
     if result.leaks:
         raise click.ClickException(
             f"{plural(len(result.leaks), 'possible leak')} in {plural(result.files, 'file')}, by {rules}. "

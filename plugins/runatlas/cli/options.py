@@ -35,12 +35,16 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
         _log_to_stderr()
         command(load_settings(sources, scope, store, privacy), **own)
 
-    return functools.reduce(lambda decorated, option: option(decorated), reversed(_SHARED), run)
+    decorated: Callable[..., None] = run
+    for option in reversed(_SHARED):
+        decorated = option(decorated)
+    return decorated
 
 
 def load_settings(
     sources: tuple[str, ...] = (), scope: str | None = None, store: str | None = None, privacy: Level | None = None
 ) -> Settings:
+    """Read the nearest `mkdocs.yml` and apply the command line to it."""
     here = Path.cwd()
     config_file = find_config(here)
     site = read_config(config_file) if config_file.exists() else {}
@@ -51,7 +55,8 @@ def load_settings(
     if sources:
         configured = {source.path: source for source in settings.sources}
         paths = [path if path == AUTO else str(resolve(here, path)) for path in sources]
-        if missing := next((path for path in paths if path != AUTO and not os.path.exists(path)), None):
+        missing = next((path for path in paths if path != AUTO and not os.path.exists(path)), None)
+        if missing:
             raise RunatlasError(f"{missing}: this source does not exist.")
         settings = dataclasses.replace(settings, sources=tuple(configured.get(path, Source(path)) for path in paths))
     if store:

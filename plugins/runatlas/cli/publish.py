@@ -47,12 +47,16 @@ def link_command(settings: Settings, session: str, agent: str | None) -> None:
     from runatlas.pipeline.sessions import Sessions, find_agent
 
     sessions = Sessions(settings)
-    report = sessions.report(stored := sessions.find(session))
+    stored = sessions.find(session)
+    report = sessions.report(stored)
     url = f"{_site_url(settings)}{settings.prefix}{session_path(stored.id)}"
     words = session_words(report)
     if agent:
         by_name = [id_ for id_, known in report.tree.agents.items() if agent in (report.names[id_], known.name)]
-        agent_id = by_name[0] if len(by_name) == 1 else find_agent(stored.id, agent, report.tree.agents)
+        if len(by_name) == 1:
+            (agent_id,) = by_name
+        else:
+            agent_id = find_agent(stored.id, agent, report.tree.agents)
         url, words = f"{url}#agent-{agent_id}", agent_words(report, report.tree.agents[agent_id])
     click.echo(f"{url}\n[{_as_markdown_text(report.title)}]({url}): {_as_markdown_text(words)}")
     if "trace files" not in stored.origins and not (settings.traces_dir / f"{stored.id}.json").exists():

@@ -16,8 +16,11 @@ from runatlas.model import Agent
 
 
 def session_row(report: SessionReport) -> dict[str, Any]:
+    """A session's figures, as `list --json` prints them."""
     trace = report.trace
-    started = None if trace.start_epoch_ms is None else datetime.fromtimestamp(trace.start_epoch_ms / 1000, UTC)
+    started = None
+    if trace.start_epoch_ms is not None:
+        started = datetime.fromtimestamp(trace.start_epoch_ms / 1000, UTC)
     return {
         "id": trace.id,
         "title": report.title,
@@ -37,6 +40,7 @@ def session_row(report: SessionReport) -> dict[str, Any]:
 
 
 def session_json(report: SessionReport) -> dict[str, Any]:
+    """A session as `show --json` prints it. Here `agents` is a list, where a row has a count."""
     return session_row(report) | {
         "agents": [_agent(report, agent) for agent in report.tree.ordered],
         "findings": [{"text": f.sentence, "provenance": f.label.provenance} for f in session_findings(report)],
@@ -45,20 +49,28 @@ def session_json(report: SessionReport) -> dict[str, Any]:
 
 
 def tree_lines(report: SessionReport) -> Iterator[str]:
+    """An indented line for each agent, with its status, duration and cost."""
     for agent in report.tree.ordered:
-        status, label = report.statuses[agent.id], report.status_label(agent.id)
+        status = report.statuses[agent.id]
+        label = report.status_label(agent.id)
         facts = [status_words(status, label.provenance == "inferred"), duration(duration_ms(agent))]
         facts.append(report.costs.own[agent.id].cost)
-        if spawn := report.tree.spawns.get(agent.id):
+        spawn = report.tree.spawns.get(agent.id)
+        if spawn:
             facts.append(f"[{provenance_words(*label_of(spawn.source, report.trace.sample))}]")
+        elif agent.kind == "task":
+            facts.append("[orphan]")
         elif agent.kind != "main":
-            facts.append("[orphan]" if agent.kind == "task" else "[advisor]")
-        name = report.names[agent.id] + ("" if agent.kind == "main" else f" ({agent.id})")
+            facts.append("[advisor]")
+        name = report.names[agent.id]
+        if agent.kind != "main":
+            name += f" ({agent.id})"
         yield f"{'  ' * report.tree.depth[agent.id]}{STATES[status].glyph} {name}  {'  '.join(facts)}"
 
 
 def _agent(report: SessionReport, agent: Agent) -> dict[str, Any]:
-    spawn, subtree = report.tree.spawns.get(agent.id), report.costs.subtree[agent.id]
+    spawn = report.tree.spawns.get(agent.id)
+    subtree = report.costs.subtree[agent.id]
     return {
         "id": agent.id,
         "name": report.names[agent.id],

@@ -76,10 +76,14 @@ def _refuse_to_wipe(folder: Path, settings: Settings) -> None:
     if not names:
         return
     record = folder / _RECORD
-    known = set(record.read_text("utf-8").splitlines()) if record.is_file() else None
-    is_site = names <= known if known is not None else names.issuperset(_SIGNS_OF_A_SITE)
+    if record.is_file():
+        known = set(record.read_text("utf-8").splitlines())
+        is_site = names <= known
+    else:
+        known = set()
+        is_site = names.issuperset(_SIGNS_OF_A_SITE)
     if not is_site:
-        stranger = min(names - (known or set()))
+        stranger = min(names - known)
         raise RunatlasError(
             f"{folder}: a build wipes this folder, and {stranger} is not from an earlier site. Name another with -d."
         )

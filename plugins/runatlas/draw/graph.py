@@ -18,6 +18,8 @@ _NOTE_WIDTH = 300
 
 
 class Node(Record, frozen=True):
+    """A box in a graph."""
+
     id: str
     title: str
     notes: tuple[str, ...] = ()
@@ -36,6 +38,8 @@ class Node(Record, frozen=True):
 
 
 class Link(Record, frozen=True):
+    """An arrow from the node `tail` to the node `head`."""
+
     tail: str
     head: str
     relation: Relation = "spawn"
@@ -46,6 +50,8 @@ class Link(Record, frozen=True):
 
 
 class Group(Record, frozen=True):
+    """A titled frame around the nodes that name it."""
+
     id: str
     title: str
     parent: str | None = None
@@ -60,7 +66,9 @@ def draw_graph(
     label: str,
     beside: Sequence[tuple[str, str]] = (),
 ) -> Picture:
-    """`label` is the picture's provenance in words, and `beside` pairs nodes that stand side by side with no link.
+    """Lay a graph out from left to right, and draw it.
+
+    `label` is the picture's provenance in words, and `beside` pairs nodes that stand side by side with no link.
 
     A link with an end that is not among the nodes is left out.
     """
@@ -70,17 +78,15 @@ def draw_graph(
     texts = list(map(fitted_text, nodes))
     group_titles = [fit(group.title, 420, 11) for group in groups]
     boxes = [box_for(node, text, cluster.get(node.group)) for node, text in zip(nodes, texts, strict=True)]
-    boxes = _in_even_columns(
-        boxes, [*((place[k.tail], place[k.head]) for k in links if k.ranks), *((place[a], place[b]) for a, b in beside)]
-    )
-    layout = lay_out(
-        tuple(boxes),
-        (
-            *(Line(place[link.tail], place[link.head], _label_width(link.label), link.ranks) for link in links),
-            *(Line(place[left], place[right]) for left, right in beside),
-        ),
-        tuple(Cluster(_label_width(text), cluster.get(g.parent)) for g, text in zip(groups, group_titles, strict=True)),
-    )
+    steps = [(place[link.tail], place[link.head]) for link in links if link.ranks]
+    steps += [(place[left], place[right]) for left, right in beside]
+    boxes = _in_even_columns(boxes, steps)
+    lines = [Line(place[link.tail], place[link.head], _label_width(link.label), link.ranks) for link in links]
+    lines += [Line(place[left], place[right]) for left, right in beside]
+    clusters = [
+        Cluster(_label_width(text), cluster.get(group.parent)) for group, text in zip(groups, group_titles, strict=True)
+    ]
+    layout = lay_out(tuple(boxes), tuple(lines), tuple(clusters))
     body = [
         *(draw_group(frame, text) for frame, text in zip(layout.frames, group_titles, strict=True) if frame),
         *(draw_link(link, route) for link, route in zip(links, layout.routes, strict=False) if route),
@@ -101,15 +107,18 @@ def _in_even_columns(boxes: Sequence[Box], steps: Sequence[tuple[int, int]]) -> 
 
 
 def fitted_text(node: Node) -> tuple[str, ...]:
+    """A node's title and notes, each shortened to fit its box."""
     return fit(node.title, _TITLE_WIDTH), *(fit(note, _NOTE_WIDTH, 11) for note in node.notes)
 
 
 def state_key(state: str) -> Key:
+    """The legend's entry for a state."""
     symbol = STATES[state]
     return Key(f'<text class="ra-glyph ra-{state}" y="10">{symbol.glyph}</text>', 11, symbol.words)
 
 
 def legend_of(nodes: Sequence[Node], links: Sequence[Link]) -> tuple[Key, ...]:
+    """The legend for the states and kinds of line that a graph uses."""
     states = {node.state for node in nodes}
     lines = sorted({(link.relation, link.provenance) for link in links if link.provenance in ("observed", "inferred")})
     return (
@@ -120,7 +129,9 @@ def legend_of(nodes: Sequence[Node], links: Sequence[Link]) -> tuple[Key, ...]:
 
 def _line_words(relation: Relation, provenance: Provenance) -> str:
     """The picture's label says what an unmarked line is: observed, or mock."""
-    return RELATIONS[relation] + (" (inferred)" if provenance == "inferred" else "")
+    if provenance == "inferred":
+        return f"{RELATIONS[relation]} (inferred)"
+    return RELATIONS[relation]
 
 
 def _label_width(text: str) -> int:
@@ -128,25 +139,31 @@ def _label_width(text: str) -> int:
 
 
 def box_for(node: Node, text: Sequence[str], cluster: int | None) -> Box:
-    width = max([text_width(text[0]) + (16 if node.state in STATES else 0), *map(_label_width, text[1:])]) + 16
+    """The box that a node needs for its fitted text."""
+    title_width = text_width(text[0])
+    if node.state in STATES:
+        title_width += 16  # for its glyph
+    width = max([title_width, *map(_label_width, text[1:])]) + 16
     # Rounded up, so that sessions of one shape share a layout.
     return Box(math.ceil(width / 10) * 10, 12 + 14 * len(text), cluster)
 
 
 def draw_node(node: Node, text: Sequence[str], box: Box, centre: Point) -> str:
+    """A node as SVG."""
     data = (("agent", node.agent), ("host", node.host), ("holds", " ".join(node.holds)))
     attributes = "".join(f' data-{name}="{escape(value)}"' for name, value in data if value)
     glyph = f'<tspan class="ra-glyph">{STATES[node.state].glyph}</tspan> ' if node.state in STATES else ""
-    stack = f'<rect class="ra-box" x="3" y="3" width="{box.width}" height="{box.height}" rx="5"/>'
-    inner = (
-        (f"<title>{escape(node.title)}</title>" if text[0] != node.title else "")
-        + (stack if node.state == "fold" else "")
-        + f'<rect class="ra-box" width="{box.width}" height="{box.height}" rx="5"/>'
-        + f'<text x="8" y="17">{glyph}{escape(text[0])}</text>'
-        + "".join(
-            f'<text class="ra-sub" x="8" y="{31 + 14 * row}">{escape(note)}</text>' for row, note in enumerate(text[1:])
-        )
-    )
+    title, *notes = text
+    inner = ""
+    if title != node.title:
+        inner += f"<title>{escape(node.title)}</title>"
+    if node.state == "fold":
+        # A second box behind the first makes it look like a stack.
+        inner += f'<rect class="ra-box" x="3" y="3" width="{box.width}" height="{box.height}" rx="5"/>'
+    inner += f'<rect class="ra-box" width="{box.width}" height="{box.height}" rx="5"/>'
+    inner += f'<text x="8" y="17">{glyph}{escape(title)}</text>'
+    for row, note in enumerate(notes):
+        inner += f'<text class="ra-sub" x="8" y="{31 + 14 * row}">{escape(note)}</text>'
     if node.href:
         inner = f'<a href="{escape(node.href)}">{inner}</a>'
     corner = f"{centre[0] - box.width / 2:.0f} {centre[1] - box.height / 2:.0f}"
@@ -155,6 +172,7 @@ def draw_node(node: Node, text: Sequence[str], box: Box, centre: Point) -> str:
 
 
 def draw_link(link: Link, route: Route) -> str:
+    """A link as SVG, with its arrowhead and label."""
     start, *rest = (f"{x:.0f} {y:.0f}" for x, y in route.curve)
     (last_x, last_y), (tip_x, tip_y) = route.curve[-1], route.tip
     head = arrowhead(link.relation, tip_x, tip_y, math.degrees(math.atan2(tip_y - last_y, tip_x - last_x)))
@@ -168,6 +186,7 @@ def draw_link(link: Link, route: Route) -> str:
 
 
 def draw_group(frame: tuple[float, float, float, float], title: str) -> str:
+    """A group's frame and title as SVG."""
     left, top, right, bottom = frame
     return (
         f'<g class="cluster" transform="translate({left:.0f} {top:.0f})">'

@@ -16,12 +16,16 @@ _ARROW_LENGTH = 8
 
 
 class Box(NamedTuple):
+    """The size of a node, and the index of its cluster."""
+
     width: int
     height: int
     cluster: int | None = None
 
 
 class Line(NamedTuple):
+    """A line between two boxes, which are named by their indices."""
+
     tail: int
     head: int
     label_width: int = 0
@@ -30,11 +34,15 @@ class Line(NamedTuple):
 
 
 class Cluster(NamedTuple):
+    """A frame around boxes, perhaps inside another."""
+
     label_width: int
     parent: int | None = None
 
 
 class Route(NamedTuple):
+    """Where a line runs, and where its arrow's tip and its label lie."""
+
     curve: tuple[Point, ...]
     """A start, then three points for each cubic Bézier piece."""
     tip: Point
@@ -42,6 +50,8 @@ class Route(NamedTuple):
 
 
 class Layout(NamedTuple):
+    """Where everything goes, in the order in which it was given. The origin is at the top left."""
+
     width: float
     height: float
     centres: tuple[Point, ...]
@@ -52,13 +62,19 @@ class Layout(NamedTuple):
 
 @lru_cache(maxsize=256)
 def lay_out(boxes: tuple[Box, ...], lines: tuple[Line, ...], clusters: tuple[Cluster, ...]) -> Layout:
-    """Siblings come out from top to bottom in the order of `boxes`, as far as Graphviz can be brought to."""
+    """Place boxes, lines and clusters from left to right.
+
+    Siblings come out from top to bottom in the order of `boxes`, as far as Graphviz can be brought to.
+    """
     # Whether it stacks them upwards or downwards depends on the clusters, in ways that it does not document.
     first = _run(boxes, lines, clusters, backwards=bool(clusters))
-    if (misplaced := _misplaced(first, lines)) * 4 <= len(lines):
+    misplaced = _misplaced(first, lines)
+    if misplaced * 4 <= len(lines):
         return first
     second = _run(boxes, lines, clusters, backwards=not clusters)
-    return second if _misplaced(second, lines) < misplaced else first
+    if _misplaced(second, lines) < misplaced:
+        return second
+    return first
 
 
 def _misplaced(layout: Layout, lines: Sequence[Line]) -> int:
@@ -126,7 +142,10 @@ def _dot(boxes: Sequence[Box], lines: Sequence[Line], clusters: Sequence[Cluster
     import graphviz
 
     # A line between siblings needs room, and two lines between one pair stay apart only if neither has a port.
-    spacing, ports = ("0.12", {"headport": "w"}) if all(line.ranks for line in lines) else ("0.3", {})
+    if all(line.ranks for line in lines):
+        spacing, ports = "0.12", {"headport": "w"}
+    else:
+        spacing, ports = "0.3", {}
     # The limits bound the time of a layout by its size.
     graph = graphviz.Digraph(
         graph_attr={"rankdir": "LR", "nodesep": spacing, "nslimit": "8", "mclimit": "0.5"},
@@ -155,7 +174,9 @@ def _dot(boxes: Sequence[Box], lines: Sequence[Line], clusters: Sequence[Cluster
     labelled = {frozenset((line.tail, line.head)) for line in lines if line.label_width}
     for index, line in enumerate(lines):
         # A line with no room of its own would be drawn through the label of its twin.
-        label = _room_for_text(line.label_width) if frozenset((line.tail, line.head)) in labelled else None
+        label = None
+        if frozenset((line.tail, line.head)) in labelled:
+            label = _room_for_text(line.label_width)
         tail, head, style = line.tail, line.head, ports
         if not line.ranks and (head, tail) in steps:
             # An answer runs beside the line that it answers, and not in a loop around it.

@@ -27,6 +27,8 @@ class Key(Record, frozen=True):
 
 
 class Picture(Record, frozen=True):
+    """A drawing in SVG, with its title, provenance and legend."""
+
     title: str
     label: str
     """Its provenance in words. It is drawn inside the picture, so that a pasted copy keeps it."""
@@ -36,6 +38,7 @@ class Picture(Record, frozen=True):
     legend: tuple[Key, ...] = ()
 
     def inline(self) -> Markup:
+        """The picture as an element of a page, which supplies its style and legend."""
         width = max(self.width, text_width(self.label, 11)) + 2 * _MARGIN
         height = self.height + _LABEL_HEIGHT + 1.5 * _MARGIN
         return Markup(
@@ -44,7 +47,10 @@ class Picture(Record, frozen=True):
         )
 
     def standalone(self) -> bytes:
-        """With its own background, title and legend, since an image gets nothing from the page around it."""
+        """The picture as an SVG file.
+
+        It has its own background, title and legend, since an image gets nothing from the page around it.
+        """
         inner = max(self.width, text_width(self.label, 11), 420)
         top = self.height + _LABEL_HEIGHT + 42
         legend, legend_height = _legend(self.legend, inner, top)
@@ -96,6 +102,7 @@ def _style(used: frozenset[str]) -> str:
     """Only the rules that apply, since the whole sheet would be half of a small picture's bytes."""
     rules = []
     for selectors, declarations in _rules():
-        if kept := [selector for selector in selectors.split(",") if used.issuperset(_CLASS.findall(selector))]:
+        kept = [selector for selector in selectors.split(",") if used.issuperset(_CLASS.findall(selector))]
+        if kept:
             rules.append(",".join(kept) + declarations)
     return "".join(rules)

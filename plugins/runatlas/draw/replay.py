@@ -35,6 +35,8 @@ class Link(Record, frozen=True):
 
 
 class Drawing(Record, frozen=True):
+    """The marks of a replay, placed on its clock."""
+
     clock: Clock
     bars: list[list[Bar]]
     """By row."""
@@ -42,7 +44,9 @@ class Drawing(Record, frozen=True):
 
 
 def draw_replay(lanes: Sequence[Lane], cues: Sequence[Cue], fixed_end_ms: int | None, stop_ms: int | None) -> Drawing:
-    """A scene has a fixed end and is shown whole.
+    """Place the bars and links of a replay.
+
+    A scene has a fixed end and is shown whole.
 
     A session ends with its last cue, or just before `stop_ms`, and its idle gaps are cut.
     """
@@ -65,20 +69,22 @@ def draw_replay(lanes: Sequence[Lane], cues: Sequence[Cue], fixed_end_ms: int | 
         busy += [(cue.t, until) for own in states.values() for cue, until in own if cue.state == "running"]
         clock = Clock.cutting(busy, 0, end_ms)
 
-    bars = [
-        [_review_bar(cue, clock) for cue in reviews[lane.agent_id, lane.owner]]
-        if lane.is_advisor
-        else [_state_bar(cue, until, clock) for cue, until in states.get(lane.agent_id, ())]
-        for lane in lanes
-    ]
+    bars = []
+    for lane in lanes:
+        if lane.is_advisor:
+            bars.append([_review_bar(cue, clock) for cue in reviews[lane.agent_id, lane.owner]])
+        else:
+            bars.append([_state_bar(cue, until, clock) for cue, until in states.get(lane.agent_id, ())])
     return Drawing(clock, bars, list(_links(lanes, cues, clock)))
 
 
 def _until_next(changes: Sequence[Cue], end_ms: int) -> Iterator[tuple[Cue, int]]:
     """Of the states taken at one moment, only the last is ever in a frame."""
     for cue, following in zip(changes, [*changes[1:], None], strict=True):
-        if following is None or following.t > cue.t:
-            yield cue, following.t if following else end_ms
+        if following is None:
+            yield cue, end_ms
+        elif following.t > cue.t:
+            yield cue, following.t
 
 
 def _state_bar(cue: Cue, until_ms: int, clock: Clock) -> Bar:
@@ -89,7 +95,10 @@ def _state_bar(cue: Cue, until_ms: int, clock: Clock) -> Bar:
 
 def _review_bar(cue: Cue, clock: Clock) -> Bar:
     x = clock.percent(cue.t)
-    return Bar("advisor", cue.t, x, (100 if cue.end_ms is None else clock.percent(cue.end_ms)) - x, cue.end_ms)
+    right = 100.0
+    if cue.end_ms is not None:
+        right = clock.percent(cue.end_ms)
+    return Bar("advisor", cue.t, x, right - x, cue.end_ms)
 
 
 def _links(lanes: Sequence[Lane], cues: Sequence[Cue], clock: Clock) -> Iterator[Link]:

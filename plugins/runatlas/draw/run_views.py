@@ -21,18 +21,25 @@ from runatlas.model import Agent, provenance_of
 _UNITS = 1000
 _MOST_DETAILED = 8
 _MOST_ROWS = 15
-_PADDING, _HEADING, _GAP, _LAYER_GAP = 8, 24, 6, 52
+_PADDING = 8
+_HEADING = 24
+_GAP = 6
+_LAYER_GAP = 52
 _THEN = '<path class="ra-critical" d="M0 4h14V0l8 6-8 6V8H0z"/>'
 
 
 class Comparison(NamedTuple):
-    """Each is SVG, 1000 wide and 24 high, to be stretched."""
+    """A run's agents end to end, and its critical path as it ran.
+
+    Each is SVG, 1000 wide and 24 high, to be stretched.
+    """
 
     in_a_chain: str
     as_it_ran: str
 
 
 def draw_comparison(report: SessionReport, run: RunReport) -> Comparison:
+    """Draw how long a run would have taken as a chain, and how long it took, on one scale."""
     scale = _UNITS / max(run.sum_ms or 0, run.wall_ms or 0, 1)
 
     def piece(agent: Agent, start_ms: int, lasted_ms: int) -> str:
@@ -45,7 +52,8 @@ def draw_comparison(report: SessionReport, run: RunReport) -> Comparison:
 
     chain, at_ms = [], 0
     for agent in run.agents:
-        if lasted_ms := duration_ms(agent):
+        lasted_ms = duration_ms(agent)
+        if lasted_ms:
             chain.append(piece(agent, at_ms, lasted_ms))
             at_ms += lasted_ms
     critical, at_ms = [], 0
@@ -60,6 +68,7 @@ def draw_comparison(report: SessionReport, run: RunReport) -> Comparison:
 
 
 def map_links(report: SessionReport, run: RunReport) -> list[Link]:
+    """The spawns and quoted results that join a run's own agents."""
     members = {agent.id for agent in run.agents}
     return [
         Link(edge.sender, edge.receiver, "feed" if edge.kind == "feed" else "spawn", provenance_of(edge.source))
@@ -69,9 +78,16 @@ def map_links(report: SessionReport, run: RunReport) -> list[Link]:
 
 
 def draw_map(report: SessionReport, run: RunReport, shown: Container[str]) -> Picture:
-    """Layers are joined to layers. Agents are joined only where there is evidence."""
+    """Draw the `shown` agents of a run, with a frame for each layer.
+
+    Layers are joined to layers. Agents are joined only where there is evidence.
+    """
     links = [link for link in map_links(report, run) if link.tail in shown and link.head in shown]
-    parts = [(layer, part) for layer in run.layers if (part := [agent for agent in layer.agents if agent.id in shown])]
+    parts = []
+    for layer in run.layers:
+        agents = [agent for agent in layer.agents if agent.id in shown]
+        if agents:
+            parts.append((layer, agents))
     linked = {end for link in links for end in (link.tail, link.head)}
     nodes = {agent.id: agent_node(report, agent) for _, agents in parts for agent in agents}
     for _, agents in parts:
@@ -85,7 +101,9 @@ def draw_map(report: SessionReport, run: RunReport, shown: Container[str]) -> Pi
         boxes = [box_for(nodes[agent.id], texts[agent.id], None) for agent in agents]
         box = Box(max(box.width for box in boxes), boxes[0].height)
         # Lines would cross the nodes of a layer that is wrapped into columns.
-        columns = 1 if any(agent.id in linked for agent in agents) else math.ceil(len(boxes) / _MOST_ROWS)
+        columns = math.ceil(len(boxes) / _MOST_ROWS)
+        if any(agent.id in linked for agent in agents):
+            columns = 1
         rows = math.ceil(len(boxes) / columns)
         left = frames[-1][2] + _LAYER_GAP if frames else 0
         for index, agent in enumerate(agents):
@@ -103,7 +121,9 @@ def draw_map(report: SessionReport, run: RunReport, shown: Container[str]) -> Pi
         *(draw_link(link, _route(places[link.tail], places[link.head])) for link in links),
         *(draw_node(nodes[agent_id], texts[agent_id], *place) for agent_id, place in places.items()),
     ]
-    quoted = " · dashed edges inferred from quoted text" if any(link.relation == "feed" for link in links) else ""
+    quoted = ""
+    if any(link.relation == "feed" for link in links):
+        quoted = " · dashed edges inferred from quoted text"
     return Picture(
         f"Execution map: {run.name}",
         picture_label(report.trace.sample, f"{TOPOLOGY_WORDS[run.topology]}{quoted} · costs estimated"),
@@ -115,8 +135,10 @@ def draw_map(report: SessionReport, run: RunReport, shown: Container[str]) -> Pi
 
 
 def _heading(layer: Layer, shown: int) -> str:
-    part = f"{shown} of " if shown < len(layer.agents) else ""
-    return f"{fit(layer.name, 200, 11)} · {part}{plural(len(layer.agents), 'agent')}"
+    count = plural(len(layer.agents), "agent")
+    if shown < len(layer.agents):
+        count = f"{shown} of {count}"
+    return f"{fit(layer.name, 200, 11)} · {count}"
 
 
 def _route(tail: tuple[Box, tuple[float, float]], head: tuple[Box, tuple[float, float]]) -> Route:

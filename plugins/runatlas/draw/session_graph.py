@@ -17,11 +17,16 @@ _MOST_EXCHANGES = 60
 
 
 def draw_session_graph(report: SessionReport, page: str = "") -> Picture:
-    """`page` leads from where the picture is shown to the session's page."""
-    tree, hidden = report.tree, folded_agents(report)
+    """Draw a session's agents and what joins them, folded if there are too many.
+
+    `page` leads from where the picture is shown to the session's page.
+    """
+    tree = report.tree
+    hidden = folded_agents(report)
     shown = [agent for agent in tree.ordered if agent.id not in hidden]
     nodes = [agent_node(report, agent, page, group=agent.run_id) for agent in shown]
-    links = [spawn_link(edge.sender, agent.id, edge.source) for agent in shown if (edge := tree.spawns.get(agent.id))]
+    spawns = [tree.spawns[agent.id] for agent in shown if agent.id in tree.spawns]
+    links = [spawn_link(edge.sender, edge.receiver, edge.source) for edge in spawns]
     for parent, members in _by_fold(hidden).items():
         spend = total(report.costs.own[agent_id] for agent_id in members)
         notes = (tally(Counter(report.statuses[agent_id] for agent_id in members)), spend_words(spend))
@@ -39,6 +44,7 @@ def draw_session_graph(report: SessionReport, page: str = "") -> Picture:
 
 
 def agent_node(report: SessionReport, agent: Agent, page: str = "", group: str | None = None) -> Node:
+    """An agent's node, with its status, duration and spend."""
     status = report.statuses[agent.id]
     facts = [status_words(status, report.status_label(agent.id).provenance == "inferred")]
     if agent.kind == "advisor":
@@ -53,28 +59,41 @@ def agent_node(report: SessionReport, agent: Agent, page: str = "", group: str |
 
 
 def spawn_link(parent: str, child: str, source: Evidence | None) -> Link:
+    """The link from a parent to its child. An inferred one is labelled with its rule."""
     provenance = provenance_of(source)
-    return Link(
-        parent, child, "spawn", provenance, provenance_words(provenance, source) if provenance == "inferred" else ""
-    )
+    if provenance == "inferred":
+        return Link(parent, child, "spawn", provenance, provenance_words(provenance, source))
+    return Link(parent, child, "spawn", provenance)
 
 
 def status_words(status: Status, inferred: bool) -> str:
-    return STATES[status].words + (" (inferred)" if inferred else "")
+    """A status in words, marked if it is inferred."""
+    if inferred:
+        return f"{STATES[status].words} (inferred)"
+    return STATES[status].words
 
 
 def spend_words(spend: Spend) -> str:
-    return "usage unknown" if spend.is_unknown else f"{spend.cost} · {spend.token_words}"
+    """Cost and tokens on one line."""
+    if spend.is_unknown:
+        return "usage unknown"
+    return f"{spend.cost} · {spend.token_words}"
 
 
 def tally(statuses: Counter[str]) -> str:
+    """Counts by status in words, such as `3 done, 1 failed`."""
     return ", ".join(f"{statuses[key]} {symbol.words}" for key, symbol in STATES.items() if key in statuses)
 
 
 def picture_label(sample: bool, words: str) -> str:
-    """Nothing in a sample was observed, so its label leaves those clauses out."""
+    """The line that states a picture's provenance.
+
+    Nothing in a sample was observed, so its label leaves those clauses out.
+    """
+    if not sample:
+        return words
     clauses = (clause for clause in words.split(" · ") if "observed" not in clause)
-    return " · ".join(("MOCK DATA", *clauses)) if sample else words
+    return " · ".join(("MOCK DATA", *clauses))
 
 
 def _exchanges(report: SessionReport) -> Iterator[Link]:
@@ -96,7 +115,8 @@ def folded_agents(report: SessionReport) -> dict[str, str | None]:
     for agent_id in sorted(
         tree.depth, key=lambda id_: (id_ != "main", report.statuses[id_] == "done", tree.depth[id_])
     ):
-        if len(grown := shown.union(tree.lineage(agent_id))) <= NODE_LIMIT * 2 // 3:
+        grown = shown.union(tree.lineage(agent_id))
+        if len(grown) <= NODE_LIMIT * 2 // 3:
             shown = grown
     hidden: dict[str, str | None] = {}
     for agent_id in tree.depth:

@@ -1,6 +1,6 @@
 """The one visual language: how each state, relation and provenance is marked in every picture and legend."""
 
-from functools import cache, lru_cache
+from functools import cache
 from typing import Literal, NamedTuple
 
 from markupsafe import Markup
@@ -11,6 +11,8 @@ Relation = Literal["spawn", "message", "result", "feed", "fork"]
 
 
 class Symbol(NamedTuple):
+    """How a state is shown, named and explained."""
+
     glyph: str
     words: str
     meaning: str
@@ -59,11 +61,11 @@ _ARROWHEADS: dict[Relation, str] = {
 
 
 def arrowhead(relation: Relation, x: float = 0, y: float = 0, degrees: float = 0) -> Markup:
+    """A relation's arrowhead as SVG, with its tip at `x` and `y`."""
     turn = f" rotate({degrees:.0f})" if round(degrees) else ""
     return Markup(f'<path class="ra-head" d="{_ARROWHEADS[relation]}" transform="translate({x:.0f} {y:.0f}){turn}"/>')
 
 
-@cache
 @cache
 def relation_sample(relation: Relation, inferred: bool = False) -> Markup:
     """A 36 by 12 piece of line for a legend."""
@@ -73,11 +75,13 @@ def relation_sample(relation: Relation, inferred: bool = False) -> Markup:
 
 
 def provenance_words(provenance: Provenance, rule: str | None = None) -> str:
-    return f"{provenance}: {rule.replace('_', ' ')}" if rule else provenance
+    """A provenance and its rule in words, such as `inferred: critical path`."""
+    if not rule:
+        return provenance
+    return f"{provenance}: {rule.replace('_', ' ')}"
 
 
 @cache
-@lru_cache(maxsize=256)
 def provenance_label(provenance: Provenance, rule: str | None = None) -> Markup:
     """The label as HTML. It is words, so it shows without hovering, colour or JavaScript."""
     return Markup('<span class="ra-prov ra-prov-{}">{}</span>').format(provenance, provenance_words(provenance, rule))

@@ -27,11 +27,14 @@ def _ems(character: str) -> float:
         return 0
     if ord(character) > 0x1F000:
         return 1.35
-    return 0.72 if character.isalpha() and unicodedata.east_asian_width(character) not in "WF" else 1.02
+    if character.isalpha() and unicodedata.east_asian_width(character) not in "WF":
+        return 0.72
+    return 1.02
 
 
 @lru_cache(maxsize=1024)
 def text_width(text: str, size_px: float = 12) -> float:
+    """Estimate the width of text in pixels, erring on the wide side."""
     return sum(map(_ems, text)) * size_px
 
 

@@ -22,7 +22,10 @@ from runatlas.model import Agent
 MOST_INDENTS = 8
 _UNITS = 1000
 _NARROWEST = 3
-_ROW, _NAMES, _BARS, _FIGURES = 24, 280, 560, 200
+_ROW_HEIGHT = 24
+_NAMES_WIDTH = 280
+_BARS_WIDTH = 560
+_FIGURES_WIDTH = 200
 
 _WORKING = Key('<path class="ra-work ra-plain" d="M0 1h22v10H0z"/>', 22, "working")
 _WAITING = Key('<path class="ra-wait ra-plain" d="M0 6h22"/>', 22, "waiting")
@@ -32,6 +35,8 @@ _CRITICAL = Key('<path class="ra-critical" d="M0 5h22v3H0z"/>', 22, "critical pa
 
 
 class Row(NamedTuple):
+    """One line of a timeline: an agent or a heading."""
+
     name: str
     agent_id: str | None = None
     """None for a heading."""
@@ -44,6 +49,8 @@ class Row(NamedTuple):
 
 
 class Timeline(NamedTuple):
+    """Rows of bars on one clock, with its ticks and its cut gaps."""
+
     title: str
     label: str
     rows: list[Row]
@@ -55,8 +62,11 @@ class Timeline(NamedTuple):
 
     @property
     def cuts_as_gradient(self) -> str:
+        """A CSS background that shades the gaps that were cut short."""
+        if not self.cuts:
+            return "none"
         stops = (f"#0000 0 {start:.2f}%,var(--ra-cut) 0 {end:.2f}%" for start, end in self.cuts)
-        return f"linear-gradient(90deg,{','.join(stops)},#0000 0)" if self.cuts else "none"
+        return f"linear-gradient(90deg,{','.join(stops)},#0000 0)"
 
     def only(self, agent_ids: Container[str]) -> "Timeline":
         """The rows of those agents, each under its heading, on the same clock."""
@@ -71,32 +81,45 @@ class Timeline(NamedTuple):
         return self._replace(rows=rows)
 
     def as_picture(self) -> Picture:
-        height = _ROW * (len(self.rows) + 1)
+        """Draw the timeline as one SVG."""
+        height = _ROW_HEIGHT * (len(self.rows) + 1)
         parts = [
             f'<rect class="ra-cut" x="{_x(start):.1f}" y="18" width="{_x(end) - _x(start):.1f}" '
             f'height="{height - 18}"/>'
             for start, end in self.cuts
         ]
         for index, tick in enumerate(self.ticks):
-            x, anchor = _x(25 * index), "start" if index == 0 else "end" if index == 4 else "middle"
+            x = _x(25 * index)
+            anchor = {0: "start", 4: "end"}.get(index, "middle")
             parts.append(f'<text class="ra-sub" x="{x:.0f}" y="12" text-anchor="{anchor}">{tick}</text>')
         parts.append(_svg_figures("time", "cost", 12))
-        parts += (_svg_row(row, _ROW * number) for number, row in enumerate(self.rows, 1))
-        return Picture(self.title, self.label, "".join(parts), _NAMES + _BARS + _FIGURES, height, self.legend)
+        parts += (_svg_row(row, _ROW_HEIGHT * number) for number, row in enumerate(self.rows, 1))
+        return Picture(
+            self.title, self.label, "".join(parts), _NAMES_WIDTH + _BARS_WIDTH + _FIGURES_WIDTH, height, self.legend
+        )
 
 
 def session_timeline(report: SessionReport) -> Timeline:
+    """A session's timeline, with its agents in the order of the tree."""
     clock = Clock.cutting(report.work, 0, report.trace.end_ms)
     critical: dict[str, list[Interval]] = {}
-    for section in report.path if report.tree.tasks else ():
-        if section.kind == "work":
-            critical.setdefault(section.agent_id, []).append((section.start_ms, section.end_ms))
-    rows = [_row(report, a, report.tree.depth[a.id], clock, critical.get(a.id, [])) for a in report.tree.ordered]
-    label = "times observed" + (" · critical path inferred" if critical else "") + " · costs estimated, with subtree"
+    if report.tree.tasks:
+        for section in report.path:
+            if section.kind == "work":
+                critical.setdefault(section.agent_id, []).append((section.start_ms, section.end_ms))
+    rows = [
+        _row(report, agent, report.tree.depth[agent.id], clock, critical.get(agent.id, []))
+        for agent in report.tree.ordered
+    ]
+    label = "times observed"
+    if critical:
+        label += " · critical path inferred"
+    label += " · costs estimated, with subtree"
     return _timeline(f"Timeline: {report.title}", picture_label(report.trace.sample, label), rows, clock, report.work)
 
 
 def run_timeline(report: SessionReport, run: RunReport) -> Timeline:
+    """A run's timeline, with a heading for each layer."""
     start_ms = run.start_ms or 0
     busy = [work for agent in run.agents if agent.id in report.activities for work in report.activities[agent.id].work]
     clock = Clock.cutting(busy, start_ms, start_ms + (run.wall_ms or 0))
@@ -110,29 +133,38 @@ def run_timeline(report: SessionReport, run: RunReport) -> Timeline:
 
 
 def _timeline(title: str, label: str, rows: list[Row], clock: Clock, busy: Sequence[Interval]) -> Timeline:
-    bars, states = "".join(row.bar for row in rows), {row.state for row in rows}
+    bars = "".join(row.bar for row in rows)
+    states = {row.state for row in rows}
     marks = (("ra-work", _WORKING), ("ra-wait", _WAITING), ("ra-person", _PERSON), ("ra-critical", _CRITICAL))
-    legend = [*(state_key(state) for state in STATES if state in states), *(key for name, key in marks if name in bars)]
+    legend = [state_key(state) for state in STATES if state in states]
+    legend += [key for name, key in marks if name in bars]
     if "advisor" in states:
         legend.append(_REVIEW)
     if clock.cuts:
         words = f"idle, cut short ({duration(sum(end - start for start, end in clock.cuts))})"
         legend.append(Key('<path class="ra-cut" d="M0 0h14v12H0z"/>', 14, words))
-    ticks = [duration(clock.moment(at) - clock.start_ms) for at in (0, 25, 50, 75, 100)] if busy else []
+    ticks = []
+    if busy and clock.end_ms - clock.start_ms > 1:
+        ticks = [duration(clock.moment(at) - clock.start_ms) for at in (0, 25, 50, 75, 100)]
     cuts = [(clock.percent(start), clock.percent(end)) for start, end in clock.cuts]
-    return Timeline(title, label, rows, ticks if clock.end_ms - clock.start_ms > 1 else [], cuts, tuple(legend))
+    return Timeline(title, label, rows, ticks, cuts, tuple(legend))
 
 
 def _row(report: SessionReport, agent: Agent, depth: int, clock: Clock, critical: list[Interval]) -> Row:
     bar = ""
-    if activity := report.activities.get(agent.id):
+    activity = report.activities.get(agent.id)
+    if activity:
         for kind in ("wait", "person"):
             pieces = _placed(clock, ((wait.start_ms, wait.end_ms) for wait in activity.waits if wait.kind == kind))
             bar += _path(f"ra-{kind}", "".join(f"M{x} 11h{width}" for x, width in pieces if width > _NARROWEST))
         bar += _path("ra-work", "".join(f"M{x} 5h{w}v12h-{w}z" for x, w in _placed(clock, activity.work)))
         bar += _path("ra-critical", "".join(f"M{x} 19h{w}v3h-{w}z" for x, w in _placed(clock, critical)))
-    state = "advisor" if agent.kind == "advisor" else report.statuses[agent.id]
-    lasted = activity.work_ms if activity and agent.kind == "advisor" else duration_ms(agent)
+    state: str = report.statuses[agent.id]
+    lasted = duration_ms(agent)
+    if agent.kind == "advisor":
+        state = "advisor"
+        if activity:
+            lasted = activity.work_ms
     return Row(
         report.names[agent.id], agent.id, depth, state, bar, duration(lasted), report.costs.subtree[agent.id].cost
     )
@@ -151,27 +183,29 @@ def _placed(clock: Clock, intervals: Iterable[Interval]) -> list[tuple[int, int]
 
 
 def _path(kind: str, commands: str) -> str:
-    return f'<path class="{kind}" d="{commands}"/>' if commands else ""
+    if not commands:
+        return ""
+    return f'<path class="{kind}" d="{commands}"/>'
 
 
 def _x(percent: float) -> float:
-    return _NAMES + _BARS * percent / 100
+    return _NAMES_WIDTH + _BARS_WIDTH * percent / 100
 
 
 def _svg_row(row: Row, top: int) -> str:
     indent = 12 * min(row.depth, MOST_INDENTS)
     glyph = f'<tspan class="ra-glyph">{STATES[row.state].glyph}</tspan> ' if row.state in STATES else ""
     deep = f"[{row.depth}] " if row.depth > MOST_INDENTS else ""
-    name = escape(fit(deep + row.name, _NAMES - indent - 26))
+    name = escape(fit(deep + row.name, _NAMES_WIDTH - indent - 26))
     return (
         f'<g class="ra-{row.state}" transform="translate(0 {top})"><text x="{indent}" y="15">{glyph}{name}</text>'
-        f'<g class="ra-bar" transform="matrix({_BARS / _UNITS} 0 0 1 {_NAMES} 0)">{row.bar}</g>'
+        f'<g class="ra-bar" transform="matrix({_BARS_WIDTH / _UNITS} 0 0 1 {_NAMES_WIDTH} 0)">{row.bar}</g>'
         f"{_svg_figures(row.lasted, row.cost, 15)}</g>"
     )
 
 
 def _svg_figures(lasted: str, cost: str, y: int) -> str:
     return "".join(
-        f'<text class="ra-sub" x="{_NAMES + _BARS + right}" y="{y}" text-anchor="end">{escape(text)}</text>'
-        for text, right in ((lasted, 86), (cost, _FIGURES))
+        f'<text class="ra-sub" x="{_NAMES_WIDTH + _BARS_WIDTH + right}" y="{y}" text-anchor="end">{escape(text)}</text>'
+        for text, right in ((lasted, 86), (cost, _FIGURES_WIDTH))
     )

@@ -36,6 +36,8 @@ class Leak(Record, frozen=True):
 
 
 class Audit(Record, frozen=True):
+    """What an audit found, and how many files it read."""
+
     leaks: tuple[Leak, ...]
     files: int
     used_kingfisher: bool
@@ -131,7 +133,9 @@ def _mask(value: str) -> str:
 def _line(text: str, value: str) -> int | None:
     """Unknown where the file holds the value only in an escaped form."""
     position = text.find(value[:24])
-    return None if position < 0 else text.count("\n", 0, position) + 1
+    if position < 0:
+        return None
+    return text.count("\n", 0, position) + 1
 
 
 def _files(target: Path) -> Iterator[Path]:
@@ -171,7 +175,8 @@ def _theme_files() -> dict[str, list[Path]]:
     """The static files of the installed themes, by name."""
     files: dict[str, list[Path]] = {}
     for package, folder in (("material", "templates/assets"), ("mkdocs", "themes"), ("mkdocs", "contrib/search")):
-        if (spec := find_spec(package)) and spec.origin:
+        spec = find_spec(package)
+        if spec and spec.origin:
             for path in (Path(spec.origin).parent / folder).rglob("*.*"):
                 if path.suffix not in (".html", ".py", ".pyc") and path.is_file():
                     files.setdefault(path.name, []).append(path)

@@ -53,10 +53,12 @@ _SYMBOL = re.compile(r"[!@#$%^&*+].")
 
 
 def has_digit(value: str) -> bool:
+    """Whether the value holds a digit."""
     return bool(_DIGIT.search(value))
 
 
 def is_placeholder(value: str) -> bool:
+    """Whether the value only stands in for a secret."""
     return bool(_PLACEHOLDER.match(value[:200]))
 
 
@@ -93,6 +95,7 @@ def looks_like_password(value: str) -> bool:
 
 
 def is_secret(match: re.Match[str]) -> bool:
+    """Whether a matched name and its value look like a credential."""
     value = match[match.lastindex or 0][:200]
     word = match["name"].removesuffix(match["suffix"]).lower()
     if len(value) < 3 or is_placeholder(value) or _ABOUT_A_SECRET.search(match["suffix"]):
@@ -102,7 +105,9 @@ def is_secret(match: re.Match[str]) -> bool:
     if word == "key" and not _KIND_OF_KEY.search(before):
         return match["name"].isupper() and len(value) >= 16 and looks_random(value)
     if word in ("auth", "pass") and not before.endswith("_"):
-        return looks_like_password(value) if word == "pass" else looks_random(value) and "=" not in value.rstrip("=")
+        if word == "pass":
+            return looks_like_password(value)
+        return looks_random(value) and "=" not in value.rstrip("=")
     if word.startswith(("pass", "pwd", "secret")):
         return _is_password(match, value, in_environment)
     if value.endswith(CUT_MARK) and match.end() == len(match.string) and has_digit(value):
@@ -126,7 +131,9 @@ def _is_password(match: re.Match[str], value: str, in_environment: bool) -> bool
         return False
     # A plain word is a password in `password=word` and on a line of YAML, but not in a sentence or a call.
     after = match.string[match.end() : match.end() + 1]
-    return after != "," if match["sign"] == "=" else match["sign"] == ": " and after in ("", "\n")
+    if match["sign"] == "=":
+        return after != ","
+    return match["sign"] == ": " and after in ("", "\n")
 
 
 def _is_words(value: str) -> bool:

@@ -16,6 +16,8 @@ from runatlas.privacy.vendor_keys import VENDOR_KEYS
 
 
 class Find(NamedTuple):
+    """A stretch of text that a rule matched."""
+
     start: int
     end: int
     kind: str
@@ -26,6 +28,8 @@ class Find(NamedTuple):
 
 @dataclass(frozen=True)
 class Rule:
+    """One way to recognise text that must not be published."""
+
     name: str
     kind: str
     hints: tuple[str, ...]
@@ -39,9 +43,11 @@ class Rule:
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
+        """The rule's compiled expression."""
         return re.compile(self.source)
 
     def finds(self, text: str) -> Iterator[Find]:
+        """Each match in the text that the rule accepts."""
         position = 0
         while match := self.pattern.search(text, position):
             start, position = match.span(match.lastindex or 0)
@@ -293,10 +299,13 @@ def _cut_short(rule: Rule, text: str) -> Iterator[Find]:
 def _cut_key(text: str) -> re.Match[str] | None:
     """What is left of a key may be too short for its rule: a known prefix, or a last word that is no word."""
     start = max(0, len(text) - 1024)
-    if prefixed := _CUT_KEY.search(text, start):
+    prefixed = _CUT_KEY.search(text, start)
+    if prefixed:
         return prefixed
     word = _CUT_WORD.search(text, start)
-    return word if word and named_values.is_gibberish(word[1]) else None
+    if word and named_values.is_gibberish(word[1]):
+        return word
+    return None
 
 
 _BY_PREFIX = tuple((prefix, rule) for rule in _VENDOR_RULES for prefix in rule.hints)
