@@ -1,8 +1,7 @@
 """Who spawned whom, from the stored edges. Nothing here recurses: real chains run 80 deep."""
 
 from runatlas.analysis.wording import shorten
-from runatlas.model import MAIN, Agent, Edge, Trace
-from runatlas.model.rewrite import place_of_agent
+from runatlas.model import MAIN, Agent, Edge, Trace, place_of_agent
 
 
 class Tree:
