@@ -26,6 +26,7 @@ nav:
       - scenes.md
       - project-graph.md
       - reference.md
+      - upgrading.md
       - performance.md
       - architecture.md
   - Demo: atlas/index.md

@@ -12,6 +12,7 @@ from tests.running import output_tokens, query, run
 from tests.transcripts import FIRST, SECOND
 
 RELEASED = Path(__file__).with_name("format-1")
+ADDED_SINCE = {"remarks"}
 
 
 @pytest.fixture(autouse=True)
@@ -40,6 +41,7 @@ def test_a_trace_file(session_id):
 
 def test_the_trace_files_use_every_part_of_a_trace():
     parts = {field.name for field in msgspec.structs.fields(runatlas.Trace) if field.default == ()}
+    parts -= ADDED_SINCE
     assert parts - released_trace(FIRST).keys() - released_trace(SECOND).keys() == {"earlier_branches"}
 
 
@@ -52,6 +54,15 @@ def test_a_store_whose_transcripts_are_gone():
     assert query("atlas.db", "SELECT count(*) FROM orchestration_edges") == [(9,)]
     run("build", "--store", "atlas.db")
     assert Path(f"site/atlas/sessions/{SECOND}/index.html").is_file()
+
+
+def test_a_store_is_migrated_with_a_backup_and_the_same_rows():
+    shutil.rmtree("traces")
+    tables = ("sessions", "agents", "orchestration_edges", "token_usage")
+    before = [query("atlas.db", f"SELECT * FROM {table}") for table in tables]
+    run("ingest", "--store", "atlas.db")
+    for store in ("atlas.db", "atlas.db.backup-v1"):
+        assert [query(store, f"SELECT * FROM {table}") for table in tables] == before
 
 
 def test_a_scene():

@@ -89,6 +89,7 @@ def test_the_settings_and_their_defaults():
         "project_dir": "project-graph",
         "watchdog_minutes": 10,
         "enabled": True,
+        "keep_conversations": True,
     }
     assert Source.__struct_fields__ == ("path", "host", "sample")
     assert Price.__struct_fields__ == ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h")

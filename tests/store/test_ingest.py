@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runatlas.store import survey
+from runatlas.store import scan
 from tests.running import contents, output_tokens, query, rows, run
 from tests.transcripts import FIRST, SECOND, THIRD, Session, family, tokens, workflow
 
@@ -63,7 +63,7 @@ def test_the_store_is_private():
 def test_a_better_parser_reads_the_files_again(monkeypatch):
     family().write("projects")
     ingest()
-    monkeypatch.setattr(survey, "parser_digest", lambda: "better")
+    monkeypatch.setattr(scan, "parser_digest", lambda: "better")
     assert ingest().startswith("Read 1 session;")
 
 

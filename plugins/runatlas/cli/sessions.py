@@ -40,6 +40,8 @@ def ingest_command(settings: Settings, scheduler: str | None, ended: str | None)
     click.echo(
         f"Read {plural(report.read, 'session')}; {report.unchanged:,} unchanged{passed}. Store: {settings.store}"
     )
+    if report.unknown_files:
+        click.echo(f"Left {plural(report.unknown_files, 'file')} that no reader knows.")
 
 
 @click.command("list")
@@ -85,6 +87,8 @@ def show_command(settings: Settings, session: str, as_json: bool) -> None:
     click.echo(f"{report.title}{' (mock)' if trace.sample else ''}\n{trace.id}  {minute(trace.start_epoch_ms)}")
     click.echo(f"{duration(report.elapsed_ms)} elapsed, {spend.token_words}, {spend.cost} [estimated]\n")
     click.echo("\n".join(tree_lines(report)))
+    if not trace.has_conversation:
+        click.echo("\nIts conversation was not kept.")
     if findings := session_findings(report):
         click.echo("".join(f"\n- {finding.sentence} [{provenance_words(*finding.label)}]" for finding in findings))
 

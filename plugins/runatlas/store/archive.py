@@ -1,13 +1,19 @@
-"""Decides what is kept when a session's transcripts are read again."""
+"""Stores a new reading of a session, and decides what is kept of the one before."""
 
+import sqlite3
 from collections.abc import Collection
 
 import msgspec
 from msgspec.structs import replace
 
 from runatlas.model import Notice, Record
+from runatlas.model.conversation import merge_conversations
 from runatlas.model.merge import merge
-from runatlas.store.queries import decode_trace
+from runatlas.store.conversations import conversation_digests, store_conversation, stored_conversation
+from runatlas.store.queries import compress_reading, decode_trace, load_readings
+from runatlas.store.reading import Reading
+from runatlas.store.rows import rewrite_session
+from runatlas.store.scan import SessionSource
 
 
 class _Response(Record, frozen=True):
@@ -23,10 +29,50 @@ class _Outline(Record, frozen=True):
     notices: tuple[Notice, ...] = ()
 
 
-def archived(old_blob: bytes, new_blob: bytes, shrunk: Collection[str], present: Collection[str]) -> bytes:
-    """While files only grow, the new reading replaces the old, so a better parser also takes back its mistakes."""
-    if not shrunk and _holds_all_usage(new_blob, old_blob):
-        return new_blob
+def archive_reading(db: sqlite3.Connection, found: SessionSource, reading: Reading) -> None:
+    """Writes a reading and brings the session's rows in line. Call it inside a transaction.
+
+    While transcripts only grow, the new reading replaces the old, so a better parser also takes back its mistakes.
+    Once they have lost something, the two are merged. A trace file's reading is always just what the file holds.
+    """
+    key = (found.session_id, found.origin)
+    trace, conversation, sizes = reading.trace, reading.conversation, found.sizes()
+    readings = load_readings(db, found.session_id)
+    before = readings.pop(found.origin, None)
+    keeps_stored_words = False
+
+    if before and found.origin == "transcripts":
+        largest = _largest_sizes(db, found)
+        has_shrunk = any(sizes.get(name, -1) < size for name, size in largest.items())
+        has_lost = has_shrunk or (before != trace and not _holds_all_usage(trace, before))
+        if has_lost and before != trace:
+            trace = _merged(before, trace, present=sizes)
+        if has_lost and conversation:
+            conversation = merge_conversations(stored_conversation(db, *key), conversation)
+        if not conversation and found.origin in conversation_digests(db, found.session_id):
+            # `keep_conversations` has been turned off, or the files have been emptied.
+            keeps_stored_words = True
+            trace = msgspec.json.encode(replace(decode_trace(trace), has_conversation=True))
+        sizes = largest | {name: max(size, largest.get(name, 0)) for name, size in sizes.items()}
+
+    has_changed = before != trace
+    del before  # It may be large, and writing the rows is when memory peaks.
+    row = (*key, found.fingerprint, msgspec.json.encode(sizes, order="sorted"), compress_reading(trace))
+    db.execute("INSERT OR REPLACE INTO readings VALUES (?, ?, ?, ?, ?)", row)
+    del row
+    if not keeps_stored_words:
+        has_changed |= store_conversation(db, *key, conversation)
+    if has_changed:
+        rewrite_session(db, found.session_id, readings | {found.origin: trace})
+
+
+def _largest_sizes(db: sqlite3.Connection, found: SessionSource) -> dict[str, int]:
+    query = "SELECT sizes FROM readings WHERE session_id = ? AND origin = ?"
+    (stored,) = db.execute(query, (found.session_id, found.origin)).fetchone()
+    return msgspec.json.decode(stored, type=dict[str, int])
+
+
+def _merged(old_blob: bytes, new_blob: bytes, present: Collection[str]) -> bytes:
     old, new = decode_trace(old_blob), decode_trace(new_blob)
     of_lost_files = (notice for notice in old.notices if ascii(notice.file) not in present)
     return msgspec.json.encode(replace(merge(old, new), notices=tuple(dict.fromkeys((*new.notices, *of_lost_files)))))

@@ -8,8 +8,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import msgspec
+import zstandard
 
 from runatlas.errors import RunatlasError
+from runatlas.store.backups import take_backup
+from runatlas.store.steps import insert_steps_of_format_1
 
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
 LOCK_WAIT_S = 120
@@ -28,7 +31,8 @@ _ADVICE = (
 
 @contextmanager
 def open_store(path: Path) -> Iterator[sqlite3.Connection]:
-    with _clear_errors(path):
+    """Opens a store, after making or migrating it. A damaged or newer one is refused untouched."""
+    with clear_errors(path):
         _check_header(path)
         create_private(path)
         with closing(sqlite3.connect(path, timeout=LOCK_WAIT_S, isolation_level=None)) as db:
@@ -39,6 +43,7 @@ def open_store(path: Path) -> Iterator[sqlite3.Connection]:
 
 @contextmanager
 def transaction(db: sqlite3.Connection, mode: str = "IMMEDIATE") -> Iterator[None]:
+    """Commits all that is done inside it, or nothing."""
     db.execute(f"BEGIN {mode}")
     try:
         yield
@@ -76,26 +81,20 @@ def _use_write_ahead_log(db: sqlite3.Connection) -> None:
 
 
 def deploy_store_of(path: Path) -> Path:
+    """The store beside this one that a deploy builds from."""
     return path.with_name(f"{path.name}.deploy")
 
 
-def backups_of(path: Path) -> list[Path]:
-    return sorted(
-        other
-        for other in path.parent.iterdir()
-        if other.name.startswith(f"{path.name}.backup-v") and other.name[-1].isdigit()
-    )
-
-
 @contextmanager
-def _clear_errors(path: Path) -> Iterator[None]:
+def clear_errors(path: Path) -> Iterator[None]:
+    """Turns what can go wrong with this database into a message that names it."""
     try:
         yield
     except sqlite3.OperationalError as error:
         if str(error).startswith("no such"):
             raise RunatlasError(f"{path}: the store is damaged ({error}). {_ADVICE}") from error
         raise RunatlasError(f"{path}: the store cannot be used: {error}. Nothing that was stored is lost.") from error
-    except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
+    except (sqlite3.DatabaseError, msgspec.DecodeError, zstandard.ZstdError) as error:
         if type(error) is not sqlite3.DatabaseError and isinstance(error, sqlite3.Error):
             raise
         raise RunatlasError(f"{path}: the store is damaged ({error}). {_ADVICE}") from error
@@ -139,18 +138,20 @@ def _migrate(db: sqlite3.Connection, path: Path) -> None:
         return
     if version:
         check_soundness(db)
-        backup = path.with_name(f"{path.name}.backup-v{version}")
-        create_private(backup)
-        with closing(sqlite3.connect(backup)) as copy:
-            db.backup(copy)
     else:
         path.chmod(0o600)
     _use_write_ahead_log(db)
     with transaction(db):
-        # Another process may have got here first.
-        for script in MIGRATIONS[_version(db, path) :]:
+        version = _version(db, path)
+        if version == len(MIGRATIONS):
+            return  # Another process got here first.
+        if version:
+            take_backup(path, version)
+        for script in MIGRATIONS[version:]:
             for statement in _statements(script.read_text("utf-8")):
                 db.execute(statement)
+        if version == 1:
+            insert_steps_of_format_1(db)
         db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
 

@@ -5,12 +5,14 @@ from collections.abc import Collection
 from contextlib import closing, suppress
 from pathlib import Path
 
+from runatlas.store.backups import backups_of, delete_unfinished_backup
 from runatlas.store.cache import delete_cache
-from runatlas.store.database import backups_of, open_store, transaction
+from runatlas.store.database import clear_errors, open_store, transaction
 from runatlas.store.rows import rewrite_session
 
 
 def stored_ids(store: Path) -> set[str]:
+    """The sessions that a store holds or has forgotten."""
     with open_store(store) as db:
         return {id_ for (id_,) in db.execute("SELECT session_id FROM readings UNION SELECT session_id FROM forgotten")}
 
@@ -23,25 +25,28 @@ def count_forgotten(store: Path) -> int:
 
 
 def forget(store: Path, session_ids: Collection[str]) -> None:
+    """Deletes these sessions with their conversations, and keeps them from being ingested again."""
     with open_store(store) as db:
         with transaction(db):
             for session_id in session_ids:
                 db.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", (session_id,))
                 db.execute("DELETE FROM readings WHERE session_id = ?", (session_id,))
+                db.execute("DELETE FROM conversations WHERE session_id = ?", (session_id,))
                 db.execute("DELETE FROM sightings WHERE session_id = ?", (session_id,))
                 rewrite_session(db, session_id)
         _leave_no_trace(db)
+    delete_cache(store)
+    delete_unfinished_backup(store)
     for backup in backups_of(store):
-        with closing(sqlite3.connect(backup, isolation_level=None)) as db:
+        with clear_errors(backup), closing(sqlite3.connect(backup, isolation_level=None)) as db:
             _delete_from_any_version(db, session_ids)
             _leave_no_trace(db)
-    delete_cache(store)
 
 
 def _delete_from_any_version(db: sqlite3.Connection, session_ids: Collection[str]) -> None:
     columns = db.execute("""
         SELECT m.name, c.name FROM sqlite_master AS m, pragma_table_info(m.name) AS c
-        WHERE m.type = 'table' AND (c.name = 'session_id' OR (m.name = 'sessions' AND c.name = 'id'))
+        WHERE m.type = 'table' AND (c.name GLOB '*session_id' OR (m.name = 'sessions' AND c.name = 'id'))
     """).fetchall()
     rows = [(session_id,) for session_id in session_ids]
     with transaction(db):

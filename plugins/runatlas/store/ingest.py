@@ -7,15 +7,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from runatlas.errors import RunatlasError
 from runatlas.settings import Settings
-from runatlas.store.archive import archived
+from runatlas.store.archive import archive_reading
 from runatlas.store.database import check_soundness, open_store, transaction
 from runatlas.store.places import Places
-from runatlas.store.queries import Origin, forgotten_sessions, load_readings
-from runatlas.store.reading import read_in_batches
+from runatlas.store.queries import Origin, forgotten_sessions
+from runatlas.store.reading import Reading, read_in_batches
 from runatlas.store.rows import rewrite_session
 from runatlas.store.scan import SessionSource, scan
 from runatlas.workers import show_progress
@@ -29,9 +27,12 @@ class IngestReport(NamedTuple):
     read: int
     unchanged: int
     other_repos: int
+    unknown_files: int
+    """Files that were left because no reader knows them."""
 
 
 def update_store(settings: Settings, scheduler: str | None = None, also_auto: Sequence[Path] = ()) -> IngestReport:
+    """Reads the sessions that are new or have changed, and archives them."""
     if settings.store.is_relative_to(settings.docs_dir):
         raise RunatlasError(f"{settings.store}: the store holds unscrubbed text, so it may not lie in the docs folder.")
     with open_store(settings.store) as db:
@@ -61,7 +62,7 @@ def _ingest(
         with transaction(db):
             _record_sightings(db, seen - sightings)
             _drop_trace_files(db, vanished)
-    return IngestReport(len(changed), len(found) - len(changed), scanned.other_repos)
+    return IngestReport(len(changed), len(found) - len(changed), scanned.other_repos, len(scanned.unknown_files))
 
 
 def _read_and_store(
@@ -73,33 +74,19 @@ def _read_and_store(
             # Small sessions share a transaction, for speed. None is ever split between two.
             with transaction(db):
                 for found, reading in batch:
-                    _store(db, found, reading.trace)
+                    _store(db, found, reading)
             for line in (line for _, reading in batch for line in reading.damage):
                 log.info("runatlas: %s", line)
             done += len(batch)
             show_progress("Reading sessions", done, len(changed))
 
 
-def _store(db: sqlite3.Connection, found: SessionSource, blob: bytes) -> None:
-    key = (found.session_id, found.origin)
-    if db.execute("SELECT 1 FROM forgotten WHERE session_id = ?", key[:1]).fetchone():
+def _store(db: sqlite3.Connection, found: SessionSource, reading: Reading) -> None:
+    # It may have been forgotten while it was being read.
+    if db.execute("SELECT 1 FROM forgotten WHERE session_id = ?", (found.session_id,)).fetchone():
         return
-    readings = load_readings(db, found.session_id)
-    before, sizes = readings.pop(found.origin, None), found.sizes()
-    if before and found.origin == "transcripts" and before != blob:
-        (stored,) = db.execute("SELECT sizes FROM readings WHERE session_id = ? AND origin = ?", key).fetchone()
-        largest = msgspec.json.decode(stored, type=dict[str, int])
-        blob = archived(before, blob, {name for name, size in largest.items() if sizes.get(name, -1) < size}, sizes)
-        sizes = largest | {name: max(size, largest.get(name, 0)) for name, size in sizes.items()}
-    is_changed, before = before != blob, None
-    row = (*key, found.fingerprint, msgspec.json.encode(sizes, order="sorted"), len(blob))
-    rowid = db.execute("INSERT OR REPLACE INTO readings VALUES (?, ?, ?, ?, zeroblob(?))", row).lastrowid
-    # As a parameter, it would be copied twice.
-    with db.blobopen("readings", "trace", rowid or 0) as stored_trace:
-        stored_trace.write(blob)
-    _record_sightings(db, {(*key, place) for place in found.places})
-    if is_changed:
-        rewrite_session(db, found.session_id, readings | {found.origin: blob})
+    archive_reading(db, found, reading)
+    _record_sightings(db, {(found.session_id, found.origin, place) for place in found.places})
 
 
 def _record_sightings(db: sqlite3.Connection, sightings: Collection[Sighting]) -> None:
@@ -112,6 +99,7 @@ def _drop_trace_files(db: sqlite3.Connection, vanished: Collection[Sighting]) ->
         db.execute("DELETE FROM sightings WHERE session_id = ? AND origin = ? AND place = ?", (*key, place))
         if not db.execute("SELECT 1 FROM sightings WHERE session_id = ? AND origin = ?", key).fetchone():
             db.execute("DELETE FROM readings WHERE session_id = ? AND origin = ?", key)
+            db.execute("DELETE FROM conversations WHERE session_id = ? AND origin = ?", key)
             rewrite_session(db, session_id)
 
 

@@ -6,18 +6,23 @@ from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
 import msgspec
+import zstandard
 from msgspec.structs import replace
 
 from runatlas.errors import RunatlasError
 from runatlas.model import Edge, Trace
+from runatlas.model.conversation import merge_conversations
 from runatlas.model.merge import merge
 from runatlas.model.values import epoch_ms
+from runatlas.store.conversations import stored_conversation
 from runatlas.store.copies import without_copies
 from runatlas.store.places import Selection
 
 Origin = Literal["transcripts", "trace files"]
 
 decode_trace = msgspec.json.Decoder(Trace).decode
+
+_COMPRESSION_LEVEL = 1
 
 
 class StoredSession(NamedTuple):
@@ -34,7 +39,7 @@ class StoredSession(NamedTuple):
 
 
 def select_sessions(db: sqlite3.Connection, selection: Selection, exclude: Collection[str]) -> list[StoredSession]:
-    """Oldest first."""
+    """The stored sessions that today's settings select, oldest first."""
     origins: dict[str, set[Origin]] = {}
     ours = set()
     for session_id, origin, place in db.execute("SELECT session_id, origin, place FROM sightings"):
@@ -77,25 +82,53 @@ def load_trace(db: sqlite3.Connection, session: StoredSession) -> Trace:
     return replace(trace, edges=(*spawns, *(edge for edge in trace.edges if edge.kind != "spawn")))
 
 
+def load_conversation(db: sqlite3.Connection, session: StoredSession) -> bytes:
+    """The words of the readings that the settings select: packed, ungated, and empty if none were kept.
+
+    A damaged conversation is reported in the log and gives what can still be read, so that it stops nothing else.
+    """
+    packed = b""
+    for origin in sorted(session.origins):
+        packed = merge_conversations(packed, stored_conversation(db, session.id, origin))
+    return packed
+
+
 def load_readings(db: sqlite3.Connection, session_id: str) -> dict[Origin, bytes]:
-    return dict(db.execute("SELECT origin, trace FROM readings WHERE session_id = ?", (session_id,)))
+    """A session's trace from each origin, as JSON."""
+    rows = db.execute("SELECT origin, trace FROM readings WHERE session_id = ?", (session_id,))
+    return {origin: _decompress_reading(stored) for origin, stored in rows}
+
+
+def compress_reading(trace: bytes) -> bytes:
+    """The form in which a trace's JSON is stored."""
+    return zstandard.ZstdCompressor(_COMPRESSION_LEVEL, write_checksum=True).compress(trace)
+
+
+def _decompress_reading(stored: bytes) -> bytes:
+    if stored.startswith(zstandard.FRAME_HEADER):
+        return zstandard.decompress(stored)
+    return stored  # Format 1 stored plain JSON.
 
 
 def merge_readings(readings: dict[Origin, bytes]) -> Trace:
+    """One trace from those of `load_readings`, with its copied history still in it."""
     traces = [decode_trace(readings[origin]) for origin in ("trace files", "transcripts") if origin in readings]
     return merge(*traces) if len(traces) == 2 else traces[0]
 
 
 def copied_responses(db: sqlite3.Connection, session_id: str) -> dict[str, str]:
+    """For each of a session's responses that an older session pays for, that session."""
     query = "SELECT key, copied_from FROM responses WHERE session_id = ? AND copied_from IS NOT NULL"
     return dict(db.execute(query, (session_id,)))
 
 
 def forgotten_sessions(db: sqlite3.Connection) -> set[str]:
+    """The ids that are never to be ingested again."""
     return {session_id for (session_id,) in db.execute("SELECT session_id FROM forgotten")}
 
 
 def match_id(prefix: str, ids: Iterable[str], noun: str = "session") -> str:
+    """The one id that starts with `prefix`. None or several is an error that says so."""
     matches = sorted({id_ for id_ in ids if id_.startswith(prefix)})
     if prefix in matches or (prefix and len(matches) == 1):
         return prefix if prefix in matches else matches[0]

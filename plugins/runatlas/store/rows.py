@@ -4,8 +4,10 @@ import hashlib
 import sqlite3
 
 from runatlas.model import Trace
+from runatlas.store.conversations import conversation_digests
 from runatlas.store.copies import without_copies
 from runatlas.store.queries import Origin, copied_responses, load_readings, merge_readings
+from runatlas.store.steps import STEP_TABLES, insert_steps
 from runatlas.times import iso_time
 
 # Pairs each response of a session with the same response in other sessions.
@@ -36,8 +38,8 @@ def rewrite_session(db: sqlite3.Connection, session_id: str, readings: dict[Orig
         if payers != copied_responses(db, other):
             readings = load_readings(db, other)
             db.execute("UPDATE responses SET copied_from = NULL WHERE session_id = ?", (other,))
-            db.execute("DELETE FROM agents WHERE session_id = ?", (other,))
-            db.execute("DELETE FROM orchestration_edges WHERE session_id = ?", (other,))
+            for table in ("agents", "orchestration_edges", *STEP_TABLES):
+                db.execute(f"DELETE FROM {table} WHERE session_id = ?", (other,))
             _write_settled(db, merge_readings(readings), readings, payers)
 
 
@@ -73,6 +75,7 @@ def _write_settled(db: sqlite3.Connection, trace: Trace, readings: dict[Origin, 
     digest = hashlib.sha256(repr(sorted(payers.items())).encode())
     for origin in sorted(readings):
         digest.update(readings[origin])
+    digest.update(repr(conversation_digests(db, trace.id)).encode())
     db.execute(
         "UPDATE sessions SET forked_from = ?, started_at = ?, ended_at = ?, digest = ? WHERE id = ?",
         (trace.forked_from, _iso(trace, 0), _iso(trace, trace.end_ms), digest.hexdigest()[:20], trace.id),
@@ -94,6 +97,7 @@ def _write_settled(db: sqlite3.Connection, trace: Trace, readings: dict[Origin, 
             if edge.kind == "spawn"
         ),
     )
+    insert_steps(db, trace)
 
 
 def _iso(trace: Trace, t_ms: int | None) -> str | None:
