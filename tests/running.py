@@ -79,7 +79,8 @@ def query(store, sql):
 
 
 def rows(store):
-    return {table: sorted(query(store, f"SELECT {names} FROM {table}"), key=repr) for table, names in CONTRACT.items()}
+    tables = CONTRACT | dict.fromkeys(("tool_calls", "file_changes", "session_refs"), "*")
+    return {table: sorted(query(store, f"SELECT {names} FROM {table}"), key=repr) for table, names in tables.items()}
 
 
 def output_tokens(store):

@@ -12,6 +12,7 @@ import pytest
 import runatlas
 from runatlas.cli import main
 from runatlas.settings import Options, Price, Source
+from tests.editing import editing
 from tests.running import CONTRACT, query, run
 from tests.transcripts import FIRST, RUN, workflow
 
@@ -109,6 +110,19 @@ def test_the_urls_and_the_tables(work):
     anchors = re.findall(r' id="agent-(\w+)"', (work / f"site/atlas/{session}index.html").read_text())
     assert sorted(anchors) == ["b1", "b2", "b3", "b4", "b5", "main"]
     assert all(query("s.db", f"SELECT {columns} FROM {table}") for table, columns in CONTRACT.items())
+
+
+def test_the_tables_that_format_2_added():
+    run("ingest", "--source", editing().write("projects"), "--store", "s.db")
+    for table, columns in {
+        "sessions": "started_at ended_at",
+        "tool_calls": "session_id agent_id call_id tool action status started_at ended_at",
+        "file_changes": "session_id agent_id call_id path lines_added lines_removed",
+        "session_refs": "session_id agent_id kind value",
+        "session_links": "from_session_id to_session_id kind source",
+    }.items():
+        found = {name for (name,) in query("s.db", f"SELECT name FROM pragma_table_info('{table}')")}
+        assert set(columns.split()) - found == set()
 
 
 def test_the_keys_of_the_json_that_commands_print():
