@@ -164,7 +164,7 @@ def _faults(trace: Trace) -> Iterator[str]:
 
 
 def _owners(trace: Trace) -> set[str]:
-    owners = set()
+    owners: set[str] = set()
     for name, layout in COLLECTIONS.items():
         for field in layout.owners:
             owners.update(getattr(record, field) for record in getattr(trace, name))

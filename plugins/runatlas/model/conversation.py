@@ -98,21 +98,20 @@ def merge_conversations(old: bytes, new: bytes) -> bytes:
     """Holds every step of either. Where both have a text, the longer is kept: harnesses prune old tool output."""
     if not old or not new or old == new:
         return new or old
-    new_lengths = {(words.step_id, words.part): _length(words) for words in unpack(new)}
-    packer = Packer()
-    kept = set()
-    for words in unpack(old):
-        key = (words.step_id, words.part)
-        if _length(words) > new_lengths.get(key, -1):
-            packer.add(words)
-            kept.add(key)
+    new_lengths = _lengths(new)
+    kept = {key for key, length in _lengths(old).items() if length > new_lengths.get(key, -1)}
     if not kept:
         return new
+    packer = Packer()
+    for words in unpack(old):
+        if (words.step_id, words.part) in kept:
+            packer.add(words)
     for words in unpack(new):
         if (words.step_id, words.part) not in kept:
             packer.add(words)
     return packer.packed()
 
 
-def _length(words: Words) -> int:
-    return len(words.text) + words.cut_chars + len(words.tail)
+def _lengths(packed: bytes) -> dict[tuple[str, Part], int]:
+    """How long each text that holds was before it was cut."""
+    return {(w.step_id, w.part): len(w.text) + w.cut_chars + len(w.tail) for w in unpack(packed)}

@@ -9,7 +9,7 @@ from runatlas.model import HIDDEN_TOOLS, FileChange, Span
 from runatlas.model.pairing import Pairing, always, by_trust, filled
 
 # What twins have in common besides their agent and start, from the best fit to the worst.
-_FITS = (
+_FITS: tuple[tuple[str, ...], ...] = (
     ("tool", "end_ms", "other_id", "text"),
     ("tool", "end_ms", "other_id", "failed"),
     ("tool", "end_ms"),

@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from runatlas.model import COLLECTIONS, Entry, Trace
-from runatlas.model import place_of_agent as place_of_agent
 
 T = TypeVar("T", bound=Trace)
 
