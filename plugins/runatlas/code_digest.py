@@ -1,26 +1,59 @@
 """Digests of our own code, by which stored results are known to be stale. Nobody has to remember to raise a number."""
 
 import hashlib
+import re
+import sys
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
 
+# Reading every transcript again is dear, so this is only the code that decides what a reading holds.
+_READING_CODE = ("model", "readers", "formats/trace_file.py", "store/reading.py", "repository.py", "times.py")
+_NOT_READING_CODE = ("model/scene.py",)
+
 
 @cache
-def code_digest(*parts: str) -> str:
-    """Of the named files and folders of the package."""
-    digest = hashlib.blake2b(digest_size=8)
-    for path in (_PACKAGE / part for part in parts):
-        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-            if file.suffix in (".py", ".html", ".css"):
-                digest.update(file.read_bytes())
+def parser_digest() -> str:
+    """Changes when the same transcript might be read differently."""
+    return _digest(_files(_READING_CODE) - _files(_NOT_READING_CODE))
+
+
+@cache
+def pages_digest() -> str:
+    """Changes when the same session and settings might give different pages or files.
+
+    Drawing again is cheap beside a stale page, so it covers every file of the package, its libraries and Python.
+    """
+    return _digest(_files(["."]), sys.version, *_library_versions())
+
+
+def _files(parts: Iterable[str]) -> set[Path]:
+    """The files at or below each of `parts`, without what Python has compiled."""
+    paths = [_PACKAGE / part for part in parts]
+    paths += [below for path in paths for below in path.rglob("*")]
+    return {path for path in paths if path.is_file() and path.parent.name != "__pycache__"}
+
+
+def _digest(files: Iterable[Path], *versions: str) -> str:
+    digest = hashlib.blake2b(repr(versions).encode(), digest_size=8)
+    for file in sorted(files):
+        content = file.read_bytes()
+        digest.update(f"{file.relative_to(_PACKAGE).as_posix()} {len(content)}\n".encode())
+        digest.update(content)
     return digest.hexdigest()
 
 
-def parser_digest() -> str:
-    return code_digest("model", "readers", "formats/trace_file.py")
+def _library_versions() -> list[str]:
+    """Of the libraries that runatlas requires, and of MarkupSafe, which escapes for Jinja."""
+    # Imported here, since it is slow to load and only a build needs it.
+    from importlib import metadata
 
-
-def pages_digest() -> str:
-    return code_digest("model", "formats", "store", "privacy", "analysis", "draw", "pages", "pipeline")
+    required = [line for line in metadata.requires("mkdocs-runatlas") or () if "extra ==" not in line]
+    names = [re.split(r"[^\w.-]", line)[0] for line in required]
+    return [
+        f"{name} {library.version}"
+        for name in sorted([*names, "markupsafe"])
+        for library in metadata.distributions(name=name)
+    ]

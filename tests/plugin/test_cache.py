@@ -9,6 +9,7 @@ from tests.running import build_site, contents, make_site, run
 from tests.transcripts import FIRST, OPUS, SECOND, START, THIRD, Session, family, workflow
 
 SOURCES = "sources: [transcripts]"
+INSTANT = "site_url: https://example.org/\ntheme: {name: material, font: false, features: [navigation.instant]}\n"
 
 
 @pytest.fixture(autouse=True)
@@ -48,6 +49,7 @@ CHANGES = {
     "prefix": setting("prefix: runs"),
     "watchdog": setting("watchdog_minutes: 9999"),
     "file urls": setting("", "theme: {name: material, font: false}\nuse_directory_urls: false\n"),
+    "instant navigation": setting("", INSTANT),
     "the clock": lambda _, patch: patch.setenv("SOURCE_DATE_EPOCH", str(int(START.timestamp()) + 630)),
     "a project graph": lambda *_: run("project", "decide", "Use SQLite", "--why", "It needs no server."),
 }
@@ -75,3 +77,13 @@ def test_only_the_session_that_changed_is_drawn_again(work, monkeypatch):
     grow(work, monkeypatch)
     build_site()
     assert drawn == [FIRST]
+
+
+def test_new_code_leaves_no_stale_trace_file(work, monkeypatch):
+    trace_file = work / "site/atlas/sessions" / FIRST / "trace.json"
+    monkeypatch.setattr("runatlas.pages.session.encode_trace", lambda _: b'{"version": 99}')
+    build_site()
+    assert trace_file.read_bytes() != b'{"version": 99}'
+    monkeypatch.setattr(session_pages, "pages_digest", lambda: "after an upgrade")
+    build_site()
+    assert trace_file.read_bytes() == b'{"version": 99}'

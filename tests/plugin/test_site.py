@@ -184,3 +184,16 @@ def test_instant_navigation_keeps_the_pages_alive(work, page, serve):
     assert page.evaluate("window.sameDocument")
     page.locator("svg a", has_text="Scout").click()
     page.wait_for_selector("#agent-a2.ra-shown")
+
+
+@pytest.mark.parametrize(
+    ("nav", "gains_entry"),
+    [
+        ("[index.md, {More: [{Deeper: [{Spend: atlas/cost/index.md}]}]}]", False),
+        ("[{atlas/index.md: index.md}]", True),
+    ],
+)
+def test_only_a_nav_that_leads_to_the_atlas_gains_no_entry(work, nav, gains_entry):
+    make_site(work, SOURCES, MATERIAL + f"nav: {nav}\n")
+    build_site()
+    assert ("Agent runs" in (work / "site/index.html").read_text()) == gains_entry

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from html import escape
 
 from runatlas.draw.layout import Box, Cluster, Line, Point, Route, lay_out
@@ -65,12 +66,13 @@ def draw_graph(
     title: str,
     label: str,
     beside: Sequence[tuple[str, str]] = (),
+    link_attribute: str = "href",
 ) -> Picture:
     """Lay a graph out from left to right, and draw it.
 
     `label` is the picture's provenance in words, and `beside` pairs nodes that stand side by side with no link.
 
-    A link with an end that is not among the nodes is left out.
+    A link with an end that is not among the nodes is left out. `link_attribute` is how a node's address is spelt.
     """
     place = {node.id: index for index, node in enumerate(nodes)}
     cluster: dict[str | None, int] = {group.id: index for index, group in enumerate(groups)}
@@ -90,7 +92,7 @@ def draw_graph(
     body = [
         *(draw_group(frame, text) for frame, text in zip(layout.frames, group_titles, strict=True) if frame),
         *(draw_link(link, route) for link, route in zip(links, layout.routes, strict=False) if route),
-        *map(draw_node, nodes, texts, boxes, layout.centres),
+        *map(partial(draw_node, link_attribute=link_attribute), nodes, texts, boxes, layout.centres),
     ]
     return Picture(title, label, "".join(body), layout.width, layout.height, legend_of(nodes, links))
 
@@ -148,7 +150,7 @@ def box_for(node: Node, text: Sequence[str], cluster: int | None) -> Box:
     return Box(math.ceil(width / 10) * 10, 12 + 14 * len(text), cluster)
 
 
-def draw_node(node: Node, text: Sequence[str], box: Box, centre: Point) -> str:
+def draw_node(node: Node, text: Sequence[str], box: Box, centre: Point, link_attribute: str) -> str:
     """A node as SVG."""
     data = (("agent", node.agent), ("host", node.host), ("holds", " ".join(node.holds)))
     attributes = "".join(f' data-{name}="{escape(value)}"' for name, value in data if value)
@@ -165,7 +167,7 @@ def draw_node(node: Node, text: Sequence[str], box: Box, centre: Point) -> str:
     for row, note in enumerate(notes):
         inner += f'<text class="ra-sub" x="8" y="{31 + 14 * row}">{escape(note)}</text>'
     if node.href:
-        inner = f'<a href="{escape(node.href)}">{inner}</a>'
+        inner = f'<a {link_attribute}="{escape(node.href)}">{inner}</a>'
     corner = f"{centre[0] - box.width / 2:.0f} {centre[1] - box.height / 2:.0f}"
     troubled = " ra-troubled" if node.is_troubled else ""
     return f'<g class="node ra-{node.state}{troubled}"{attributes} transform="translate({corner})">{inner}</g>'

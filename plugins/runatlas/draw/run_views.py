@@ -77,7 +77,7 @@ def map_links(report: SessionReport, run: RunReport) -> list[Link]:
     ]
 
 
-def draw_map(report: SessionReport, run: RunReport, shown: Container[str]) -> Picture:
+def draw_map(report: SessionReport, run: RunReport, shown: Container[str], link_attribute: str = "href") -> Picture:
     """Draw the `shown` agents of a run, with a frame for each layer.
 
     Layers are joined to layers. Agents are joined only where there is evidence.
@@ -119,7 +119,7 @@ def draw_map(report: SessionReport, run: RunReport, shown: Container[str]) -> Pi
             for frame, _ in pairwise(frames)
         ),
         *(draw_link(link, _route(places[link.tail], places[link.head])) for link in links),
-        *(draw_node(nodes[agent_id], texts[agent_id], *place) for agent_id, place in places.items()),
+        *(draw_node(nodes[agent_id], texts[agent_id], *place, link_attribute) for agent_id, place in places.items()),
     ]
     quoted = ""
     if any(link.relation == "feed" for link in links):

@@ -25,7 +25,13 @@ class Stop(NamedTuple):
     href: str | None = None
 
 
-def draw_sankey(flows: Mapping[tuple[Stop, ...], float], headings: Sequence[str], title: str, label: str) -> Picture:
+def draw_sankey(
+    flows: Mapping[tuple[Stop, ...], float],
+    headings: Sequence[str],
+    title: str,
+    label: str,
+    link_attribute: str = "href",
+) -> Picture:
     """Draw flows of dollars as ribbons between columns.
 
     Each flow has one stop for each heading.
@@ -48,7 +54,7 @@ def draw_sankey(flows: Mapping[tuple[Stop, ...], float], headings: Sequence[str]
             text += f'<tspan class="ra-sub">{escape(dollars(usd))}</tspan></text>'
             if stop.href:
                 target = f'<rect x="{x}" y="{y - 2:.0f}" width="{_LABEL_WIDTH}" height="{slot + 4:.0f}" fill="#0000"/>'
-                text = f'<a href="{escape(stop.href)}">{target}{text}</a>'
+                text = f'<a {link_attribute}="{escape(stop.href)}">{target}{text}</a>'
             size = f'width="{_BAR_WIDTH}" height="{max(usd * scale, 1):.1f}"'
             bars.append(f'<rect class="ra-work ra-running" x="{x}" y="{top:.1f}" {size}/>{text}')
             y += slot + _GAP

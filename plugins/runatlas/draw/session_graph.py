@@ -1,7 +1,7 @@
 """A session as a graph, with one node for each agent instance."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from runatlas.analysis.run import duration_ms
 from runatlas.analysis.session import SessionReport
@@ -16,15 +16,22 @@ from runatlas.model import Agent, Evidence, provenance_of
 _MOST_EXCHANGES = 60
 
 
-def draw_session_graph(report: SessionReport, page: str = "") -> Picture:
+def draw_session_graph(
+    report: SessionReport,
+    page: str = "",
+    *,
+    sheet_of: Callable[[str], str] = lambda _: "",
+    link_attribute: str = "href",
+) -> Picture:
     """Draw a session's agents and what joins them, folded if there are too many.
 
-    `page` leads from where the picture is shown to the session's page.
+    `page` leads from where the picture is shown to the session's page, and `sheet_of` to the sheet that holds an
+    agent, if that is another page.
     """
     tree = report.tree
     hidden = folded_agents(report)
     shown = [agent for agent in tree.ordered if agent.id not in hidden]
-    nodes = [agent_node(report, agent, page, group=agent.run_id) for agent in shown]
+    nodes = [agent_node(report, agent, sheet_of(agent.id) or page, group=agent.run_id) for agent in shown]
     spawns = [tree.spawns[agent.id] for agent in shown if agent.id in tree.spawns]
     links = [spawn_link(edge.sender, edge.receiver, edge.source) for edge in spawns]
     for parent, members in _by_fold(hidden).items():
@@ -40,7 +47,9 @@ def draw_session_graph(report: SessionReport, page: str = "") -> Picture:
     label = picture_label(report.trace.sample, "edges observed unless marked inferred · costs estimated")
     if len(exchanges) > _MOST_EXCHANGES:
         label += f" · {_MOST_EXCHANGES} of {len(exchanges):,} message and result edges are drawn"
-    return draw_graph(nodes, [*links, *exchanges[:_MOST_EXCHANGES]], groups, title=title, label=label)
+    return draw_graph(
+        nodes, [*links, *exchanges[:_MOST_EXCHANGES]], groups, title=title, label=label, link_attribute=link_attribute
+    )
 
 
 def agent_node(report: SessionReport, agent: Agent, page: str = "", group: str | None = None) -> Node:

@@ -1,7 +1,7 @@
 """What the panel of the selected agent says."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from runatlas.analysis.run import duration_ms
@@ -22,11 +22,15 @@ _NO_ANSWER = {
 
 
 class Other(NamedTuple):
+    """Another agent that a card mentions."""
+
     name: str
     href: str | None = None
 
 
 class Fact(NamedTuple):
+    """One line of a card."""
+
     name: str
     value: str = ""
     label: Label | None = None
@@ -34,6 +38,8 @@ class Fact(NamedTuple):
 
 
 class Card(NamedTuple):
+    """All that the panel says of one agent."""
+
     agent: Agent
     name: str
     status: Status
@@ -49,10 +55,12 @@ class Card(NamedTuple):
 
 
 class Cards:
-    def __init__(self, report: SessionReport, agents: Sequence[Agent], session_page: str | None = "") -> None:
-        """An agent that is not among `agents` is linked on `session_page`, if there is one."""
-        self._report, self._session_page = report, session_page
-        self._here = {agent.id for agent in agents}
+    """Makes the cards of a session's agents."""
+
+    def __init__(self, report: SessionReport, agent_href: Callable[[str], str | None]) -> None:
+        """`agent_href` gives the address of an agent that a card mentions, if it has one."""
+        self._report = report
+        self._agent_href = agent_href
         self._calls: dict[str, list[Span]] = defaultdict(list)
         self._edges: dict[str, list[Edge]] = defaultdict(list)
         for span in report.trace.spans:
@@ -62,6 +70,7 @@ class Cards:
                 self._edges[end].append(edge)
 
     def of(self, agents: Sequence[Agent]) -> list[Card]:
+        """A card for each of `agents`, in their order."""
         return [self._card(agent) for agent in agents]
 
     def _card(self, agent: Agent) -> Card:
@@ -69,26 +78,28 @@ class Cards:
         status, spawn = report.statuses[agent.id], report.tree.spawns.get(agent.id)
         join = label_of(spawn.source, report.trace.sample) if spawn else None
         above = [self._other(agent_id) for agent_id in report.tree.lineage(agent.id)[:-1]]
+        if len(above) > 4:
+            above = [above[0], Other(f"{len(above) - 3} more"), *above[-2:]]
         lines = list(self._lines(agent)) if report.trace.level == "full" else []
+        calls_title = "Calls and messages"
+        if len(lines) > _MOST_CALL_LINES:
+            calls_title = f"The first {_MOST_CALL_LINES} of {len(lines):,} calls"
         return Card(
             agent,
             report.names[agent.id],
             status,
             report.status_label(agent.id),
             join,
-            above if len(above) <= 4 else [above[0], Other(f"{len(above) - 3} more"), *above[-2:]],
+            above,
             [*self._identity(agent, join), *self._spending(agent), *self._doings(agent), *self._relations(agent)],
             _NO_ANSWER.get(status) if agent.kind == "task" and not agent.result else None,
-            f"The first {_MOST_CALL_LINES} of {len(lines):,} calls"
-            if len(lines) > _MOST_CALL_LINES
-            else "Calls and messages",
+            calls_title,
             lines[:_MOST_CALL_LINES],
             agent_words(report, agent),
         )
 
     def _other(self, agent_id: str) -> Other:
-        page = "" if agent_id in self._here else self._session_page
-        return Other(shorten(self._report.names[agent_id], 40), None if page is None else f"{page}#agent-{agent_id}")
+        return Other(shorten(self._report.names[agent_id], 40), self._agent_href(agent_id))
 
     def _others(self, ids: Sequence[str]) -> list[Other]:
         ids = [agent_id for agent_id in dict.fromkeys(ids) if agent_id in self._report.names]
@@ -168,6 +179,7 @@ class Cards:
 
 
 def agent_words(report: SessionReport, agent: Agent) -> str:
+    """An agent in one line, to paste beside its link."""
     facts = [STATES[report.statuses[agent.id]].words] if agent.kind != "advisor" else []
     if (lasted := duration_ms(agent)) is not None:
         facts.append(duration(lasted))

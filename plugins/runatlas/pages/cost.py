@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from runatlas.analysis.prices import table_version
 from runatlas.analysis.spend import Spend, total
+from runatlas.analysis.status import recorded
 from runatlas.analysis.summary import CostRow, SessionSummary
-from runatlas.analysis.wording import plural
+from runatlas.analysis.wording import dollars, plural
 from runatlas.draw.picture import Picture
 from runatlas.draw.sankey import Stop, draw_sankey
 from runatlas.draw.session_graph import picture_label
@@ -22,12 +23,15 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class Line(NamedTuple):
+    """One row of a table of spend."""
+
     name: str
     href: str | None
     spend: Spend
 
 
 def cost_outputs(summaries: Sequence[SessionSummary], site_links: Links) -> Iterator[Page | Download]:
+    """The page of spend across all sessions, and the same figures as CSV."""
     links = site_links.at("cost/")
     spend, sample = total(summary.spend for summary in summaries), any(summary.sample for summary in summaries)
 
@@ -36,6 +40,7 @@ def cost_outputs(summaries: Sequence[SessionSummary], site_links: Links) -> Iter
 
     by_model = _lines(summaries, lambda _, row: Stop(row.model))
     repricings = [repricing for summary in summaries for repricing in summary.repricings]
+    reporting = [summary for summary in reversed(summaries) if summary.reported_usd is not None and summary.agents]
     html = render(
         "cost.html",
         links=links,
@@ -49,16 +54,26 @@ def cost_outputs(summaries: Sequence[SessionSummary], site_links: Links) -> Iter
         ),
         by_session=_lines(summaries, session_stop),
         unpriced=[line for line in by_model if line.spend.unpriced_tokens],
-        reporting=[summary for summary in reversed(summaries) if summary.reported_usd is not None and summary.agents],
+        reporting=reporting,
+        reported_as=recorded(all(summary.sample for summary in reporting)),
         savings=[summary.savings_usd for summary in summaries if summary.savings_usd is not None],
         compactions=len(repricings),
-        rebuilds=[repricing.rebuild_usd for repricing in repricings if repricing.rebuild_usd is not None],
-        flow=_flow(summaries, session_stop, spend, sample) if spend.usd else None,
+        rebuild_cost=_rebuild_cost([repricing.rebuild_usd for repricing in repricings]),
+        flow=_flow(summaries, session_stop, spend, sample, links) if spend.usd else None,
         price_table=table_version(),
         MOST_LINES=_MOST_LINES,
     )
     yield Page("cost/", "Cost", str(html), f"{spend.cost} estimated, for {spend.token_words}")
     yield Download("cost/cost.csv", _csv(summaries))
+
+
+def _rebuild_cost(amounts_usd: Sequence[float | None]) -> str:
+    known = [usd for usd in amounts_usd if usd is not None]
+    if not known:
+        return "unknown"
+    if len(known) < len(amounts_usd):
+        return f"at least {dollars(sum(known))}"
+    return dollars(sum(known))
 
 
 def _lines(summaries: Sequence[SessionSummary], key: Callable[[SessionSummary, CostRow], Stop]) -> list[Line]:
@@ -75,6 +90,7 @@ def _flow(
     session_stop: Callable[[SessionSummary, CostRow], Stop],
     spend: Spend,
     sample: bool,
+    links: Links,
 ) -> Picture:
     def paths() -> Iterator[tuple[tuple[Stop, ...], float]]:
         rows = ((summary, row) for summary in summaries for row in summary.cost_rows if row.spend.usd)
@@ -93,7 +109,7 @@ def _flow(
     label = picture_label(
         sample, "estimated from list prices" + ("; the amounts are lower bounds" if spend.is_lower_bound else "")
     )
-    return draw_sankey(flows, ("Sessions", "Agent types", "Models"), "Flow of spend", label)
+    return draw_sankey(flows, ("Sessions", "Agent types", "Models"), "Flow of spend", label, links.svg_link_attribute)
 
 
 def _csv(summaries: Sequence[SessionSummary]) -> bytes:

@@ -1,5 +1,6 @@
 """Pictures for weaving into hand-written pages. Each keeps its label, and links to its own page."""
 
+from functools import partial
 from typing import Literal
 
 from runatlas.analysis.session import SessionReport
@@ -15,27 +16,34 @@ View = Literal["graph", "timeline", "replay"]
 
 
 def embed_scene(scene: Scene, links: Links) -> str:
+    """A scene's player, as HTML for the page that `links` start from."""
     href, player = links.page(f"scenes/{scene.id}/"), replay(scene, owns_url=False)
     return str(render("embed.html", links=links, title=scene.title, href=href, mock=True, player=player))
 
 
 def embed_session(report: SessionReport, view: View, links: Links) -> str:
-    trace, href = report.trace, links.session(report.trace.id)
-    player, shown = None, {agent.id for agent in report.tree.ordered[:MOST_AGENTS]}
+    """One view of a session, as HTML for the page that `links` start from."""
+    trace = report.trace
+    href = links.session(trace.id)
+    agent_href = partial(links.session, trace.id)
+    shown = {agent.id for agent in report.tree.ordered[:MOST_AGENTS]}
+    player = graph = timeline = None
     if view == "replay":
-        player = replay(
-            trace, names=report.names, owns_url=False, href=lambda agent_id: links.session(trace.id, agent_id)
-        )
-    return str(
-        render(
-            "embed.html",
-            links=links,
-            title=report.title,
-            href=href,
-            mock=trace.sample,
-            player=player,
-            graph=draw_session_graph(report, href) if view == "graph" else None,
-            timeline=session_timeline(report).only(shown) if view == "timeline" else None,
-            left_out=len(report.tree.agents) - len(shown),
-        )
+        player = replay(trace, names=report.names, owns_url=False, href=agent_href)
+    elif view == "graph":
+        graph = draw_session_graph(report, href, link_attribute=links.svg_link_attribute)
+    else:
+        timeline = session_timeline(report).only(shown)
+    html = render(
+        "embed.html",
+        links=links,
+        title=report.title,
+        href=href,
+        agent_href=agent_href,
+        mock=trace.sample,
+        player=player,
+        graph=graph,
+        timeline=timeline,
+        left_out=len(report.tree.agents) - len(shown),
     )
+    return str(html)

@@ -11,13 +11,20 @@ from runatlas.pages.page import Download, Links, Page
 from runatlas.pages.render import macro, render
 
 ROWS_PER_PAGE = 250
+_MOST_LATEST = 8
+_MOST_RANKED = 5
 
 
 def overview_page(summaries: Sequence[SessionSummary], links: Links, looked: Sequence[str], other_repos: int) -> Page:
-    """`summaries` are oldest first, here and below."""
+    """The front page. `summaries` are oldest first, here and below."""
     sessions = [summary for summary in summaries if summary.agents]
     days = [day(session.start_epoch_ms) for session in sessions if session.start_epoch_ms]
     agents = sum(len(session.agents) for session in sessions)
+    troubled = sorted((session for session in sessions if session.lost), key=lambda session: -session.lost)
+    shortlists = {"Latest": sessions[::-1][:_MOST_LATEST], "Lost the most agents": troubled[:_MOST_RANKED]}
+    if len(sessions) > _MOST_LATEST:
+        priced = [session for session in sessions if session.spend.usd]
+        shortlists["Cost the most"] = sorted(priced, key=lambda session: -session.spend.usd)[:_MOST_RANKED]
     html = render(
         "overview.html",
         links=links.at(""),
@@ -27,8 +34,8 @@ def overview_page(summaries: Sequence[SessionSummary], links: Links, looked: Seq
         agents=agents,
         active_ms=sum(session.active_ms for session in sessions),
         lost=sum(session.lost for session in sessions),
-        troubled=sorted((session for session in sessions if session.lost), key=lambda session: -session.lost),
-        dearest=sorted((s for s in sessions if s.spend.usd), key=lambda s: -s.spend.usd) if len(sessions) > 8 else [],
+        troubled=troubled,
+        shortlists=shortlists,
         spend=total(summary.spend for summary in summaries),
         looked=looked,
         other_repos=other_repos,
@@ -37,6 +44,7 @@ def overview_page(summaries: Sequence[SessionSummary], links: Links, looked: Seq
 
 
 def index_pages(summaries: Sequence[SessionSummary], links: Links) -> Iterator[Page | Download]:
+    """The list of all sessions, newest first. If it takes several pages, `rows.json` holds every row."""
     sessions = [summary for summary in reversed(summaries) if summary.agents]
     chunks = [sessions[start : start + ROWS_PER_PAGE] for start in range(0, len(sessions), ROWS_PER_PAGE)] or [[]]
     paths = ["sessions/", *(f"sessions/page/{number}/" for number in range(2, len(chunks) + 1))]
@@ -49,7 +57,7 @@ def index_pages(summaries: Sequence[SessionSummary], links: Links) -> Iterator[P
             rows=[row(session, here, _words(session)) for session in chunk],
             sample=any(session.sample for session in chunk),
             all_rows="rows.json" if number == 1 and len(chunks) > 1 else None,
-            paths=paths,
+            hrefs=[here.page(other) for other in paths],
             number=number,
         )
         yield Page(
@@ -62,6 +70,7 @@ def index_pages(summaries: Sequence[SessionSummary], links: Links) -> Iterator[P
 
 
 def hosts_page(summaries: Sequence[SessionSummary], links: Links) -> Page:
+    """The machines that read the transcripts, with their totals."""
     by_host: dict[str, list[SessionSummary]] = {}
     for summary in summaries:
         by_host.setdefault(summary.host, []).append(summary)

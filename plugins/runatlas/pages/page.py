@@ -1,12 +1,26 @@
 """What a builder hands to the site: pages, the files beside them, and links between them."""
 
+from msgspec.structs import replace
+
 from runatlas.model import Record
 
 # Where a hand-written page of the same address goes.
 NOTES = "<!--notes-->"
 
+_TABS = {
+    "sessions": "Sessions",
+    "dag": "DAG",
+    "cost": "Cost",
+    "hosts": "Hosts",
+    "scenes": "Scenes",
+    "project": "Project",
+}
+_OPTIONAL = ("scenes", "project")
+
 
 class Page(Record, frozen=True):
+    """One page of the atlas, without the theme around it."""
+
     path: str
     """Below the prefix, with a trailing slash; the overview's is empty."""
     title: str
@@ -19,6 +33,8 @@ class Page(Record, frozen=True):
 
 
 class Download(Record, frozen=True):
+    """A file that is published as it is."""
+
     path: str
     """Below the prefix."""
     data: bytes
@@ -32,16 +48,27 @@ class Links(Record, frozen=True):
     directory_urls: bool = True
     sections: tuple[str, ...] = ()
     """The optional sections that this site has: `scenes`, `project`."""
+    svg_link_attribute: str = "href"
+    """How a link inside an inline picture is spelt: `href`, or the older `xlink:href`."""
 
     def at(self, page_path: str) -> "Links":
         """The links of the page at `page_path`."""
-        return Links("../" * page_path.count("/"), self.directory_urls, self.sections)
+        return replace(self, root="../" * page_path.count("/"))
+
+    def tabs(self) -> list[tuple[str, str, str]]:
+        """The name, heading and address of each section that this site has."""
+        tabs = [("", "Overview", self.page(""))]
+        tabs += [(name, heading, self.page(f"{name}/")) for name, heading in _TABS.items()]
+        return [tab for tab in tabs if tab[0] not in _OPTIONAL or tab[0] in self.sections]
 
     def page(self, path: str) -> str:
+        """The address of the page at `path`, which is below the prefix."""
         return (self.root + path + ("" if self.directory_urls else "index.html")) or "./"
 
     def file(self, path: str) -> str:
+        """The address of the file at `path`, which is below the prefix."""
         return self.root + path
 
     def session(self, session_id: str, agent_id: str | None = None) -> str:
+        """The address of a session's page, or of one agent on it."""
         return self.page(f"sessions/{session_id}/") + (f"#agent-{agent_id}" if agent_id else "")

@@ -1,6 +1,5 @@
 """Spreads the agents of a large session or run over several pages, so that no page grows without bound."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,11 +8,10 @@ from runatlas.pages.page import Links
 
 MOST_AGENTS = 150
 
-# Transcript text has its quotes escaped, so only our own links can match.
-_AGENT_LINK = re.compile(r'href="#agent-([^"]+)"')
-
 
 class Sheet(NamedTuple):
+    """One page's share of the agents, and the way from it to the others."""
+
     number: int
     path: str
     links: Links
@@ -36,6 +34,10 @@ class Sheet(NamedTuple):
         return (self.number - 1) * MOST_AGENTS + 1
 
     @property
+    def last_agent(self) -> int:
+        return self.first_agent + len(self.agents) - 1
+
+    @property
     def elsewhere(self) -> dict[str, list[str]]:
         """The agents of each later sheet. Every published link leads to the first, which sends the reader on."""
         found: dict[str, list[str]] = {}
@@ -44,14 +46,14 @@ class Sheet(NamedTuple):
                 found.setdefault(self.hrefs[number - 1], []).append(agent_id)
         return found
 
-    def relinked(self, html: str) -> str:
-        """`html` with each link to an agent leading to that agent's sheet."""
+    def page_of(self, agent_id: str) -> str:
+        """The address of the sheet that holds an agent. It is empty if that is this sheet."""
+        number = self.places.get(agent_id, self.number)
+        return "" if number == self.number else self.hrefs[number - 1]
 
-        def link(match: re.Match[str]) -> str:
-            number = self.places.get(match[1], self.number)
-            return match[0] if number == self.number else f'href="{self.hrefs[number - 1]}#agent-{match[1]}"'
-
-        return _AGENT_LINK.sub(link, str(html)) if self.is_one_of_several else str(html)
+    def agent_href(self, agent_id: str) -> str:
+        """The address of an agent's card, on whichever sheet it is."""
+        return f"{self.page_of(agent_id)}#agent-{agent_id}"
 
 
 def sheets_of(agents: Sequence[Agent], path: str, stem: str, site_links: Links) -> Iterator[Sheet]:

@@ -11,20 +11,18 @@ from runatlas.analysis import wording
 from runatlas.draw import symbols
 from runatlas.draw.timeline import MOST_INDENTS
 from runatlas.model import DAMAGE_WORDS
-from runatlas.pages.lean_jinja import LeanEnvironment
 from runatlas.pages.page import NOTES
 
 
 @cache
 def _environment() -> Environment:
-    environment = LeanEnvironment(
+    environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
-        optimized=False,
     )
     environment.filters.update(
         duration=wording.duration,
@@ -50,15 +48,18 @@ def _environment() -> Environment:
 
 
 def compile_templates() -> None:
+    """Loads the templates now, so that forked workers need not each compile them."""
     environment = _environment()
-    for name in environment.list_templates(filter_func=lambda name: "/" not in name):
+    for name in environment.list_templates(filter_func=lambda name: not name.startswith("project/")):
         environment.get_template(name)
 
 
 def render(template: str, **values: object) -> Markup:
+    """Fills in a file of `templates/`. A value that it uses and is not given is an error."""
     return Markup(_environment().get_template(template).render(values))
 
 
 def macro(template: str, name: str) -> Callable[..., Markup]:
+    """One macro of a template, to be called from Python."""
     found: Callable[..., Markup] = getattr(_environment().get_template(template).module, name)
     return found

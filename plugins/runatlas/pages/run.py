@@ -22,6 +22,7 @@ from runatlas.pages.render import render
 
 
 def run_pages(report: SessionReport, run: RunReport, site_links: Links) -> Iterator[Page]:
+    """A run's page, and its further sheets if it has many agents."""
     lost = without_result(report, run)
     summary = f"{plural(len(run.agents), 'agent')}, {duration(run.wall_ms)}"
     summary += f", {len(lost)} of {len(run.agents)} never reported back" if lost else ""
@@ -31,10 +32,11 @@ def run_pages(report: SessionReport, run: RunReport, site_links: Links) -> Itera
     for sheet in sheets_of(run.agents, f"{stem}/", f"{stem}-", site_links):
         html = render("run.html", links=sheet.links, summary=summary, **_views(report, run, sheet))
         title = f"Run {run.name}" + (f", sheet {sheet.number}" if sheet.number > 1 else "")
-        yield Page(sheet.path, title, sheet.relinked(html), summary)
+        yield Page(sheet.path, title, str(html), summary)
 
 
 def inspector_html(report: SessionReport, run: RunReport, title: str | None, lede: str | None) -> str:
+    """A run's views as one HTML file that needs nothing beside it."""
     return render(
         "inspect.html",
         title=title or run.name,
@@ -91,9 +93,20 @@ def _seconds(t_ms: int | None, since_ms: int | None = None) -> float | None:
 
 def _views(report: SessionReport, run: RunReport, sheet: Sheet | None) -> dict[str, Any]:
     """Without a sheet, they are for a file that stands alone and holds all agents."""
-    agents, session_page = (sheet.agents, sheet.links.session(report.trace.id)) if sheet else (run.agents, None)
+    agents = sheet.agents if sheet else run.agents
+    links = sheet.links if sheet else Links()
+    agent_href = sheet.agent_href if sheet else "#agent-{}".format
     shown = {agent.id for agent in agents}
-    sample, topology, lost = report.trace.sample, TOPOLOGY_WORDS[run.topology], without_result(report, run)
+    members = {agent.id for agent in run.agents}
+
+    def mention_href(agent_id: str) -> str | None:
+        if agent_id in members:
+            return agent_href(agent_id)
+        return links.session(report.trace.id, agent_id) if sheet else None
+
+    sample = report.trace.sample
+    topology = TOPOLOGY_WORDS[run.topology]
+    lost = without_result(report, run)
     return {
         "report": report,
         "run": run,
@@ -108,7 +121,8 @@ def _views(report: SessionReport, run: RunReport, sheet: Sheet | None) -> dict[s
         "chain_label": picture_label(sample, f"{topology} · times observed · on one scale · critical path inferred"),
         "comparison": draw_comparison(report, run) if run.sum_ms and not (sheet and sheet.number > 1) else None,
         "timeline": run_timeline(report, run).only(shown),
-        "map": draw_map(report, run, shown),
-        "cards": Cards(report, run.agents, session_page).of(agents),
+        "map": draw_map(report, run, shown, links.svg_link_attribute),
+        "cards": Cards(report, mention_href).of(agents),
         "sheet": sheet,
+        "agent_href": agent_href,
     }

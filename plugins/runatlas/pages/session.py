@@ -10,13 +10,14 @@ from runatlas.analysis.session import SessionReport, published_title, short_id
 from runatlas.analysis.spend import Spend
 from runatlas.analysis.status import Label, label_of, recorded
 from runatlas.analysis.wording import duration, plural
+from runatlas.draw.picture import Picture
 from runatlas.draw.session_graph import draw_session_graph
-from runatlas.draw.timeline import session_timeline
+from runatlas.draw.timeline import Timeline, session_timeline
 from runatlas.formats.trace_file import encode_trace
-from runatlas.model import MAIN, Record
+from runatlas.model import MAIN, Record, Trace
 from runatlas.pages.cards import Cards
 from runatlas.pages.page import Download, Links, Page
-from runatlas.pages.pagination import sheets_of
+from runatlas.pages.pagination import Sheet, sheets_of
 from runatlas.pages.render import render
 from runatlas.pages.replay import replay
 from runatlas.pages.run import run_pages
@@ -39,6 +40,8 @@ class Surroundings(Record, frozen=True):
 
 
 class Relation(NamedTuple):
+    """Something outside the session that its heading names."""
+
     words: str
     name: str
     href: str | None
@@ -46,6 +49,8 @@ class Relation(NamedTuple):
 
 
 class TurnRow(NamedTuple):
+    """One turn of the main agent."""
+
     start_ms: int
     woken_by: str
     lasted_ms: int | None
@@ -55,51 +60,40 @@ class TurnRow(NamedTuple):
 
 
 def session_path(session_id: str) -> str:
+    """Where a session's page lies, below the prefix."""
     return f"sessions/{session_id}/"
 
 
 def session_outputs(report: SessionReport, site_links: Links, around: Surroundings) -> Iterator[Page | Download]:
-    trace, path = report.trace, session_path(report.trace.id)
-    links, summary = site_links.at(path), session_words(report)
-    graph, timeline, trace_json = draw_session_graph(report), session_timeline(report), encode_trace(trace)
-    cards = Cards(report, report.tree.ordered)
+    """A session's page, its further sheets, its pictures and trace as files, and the pages of its runs."""
+    path = session_path(report.trace.id)
+    summary = session_words(report)
+    graph = draw_session_graph(report)
+    timeline = session_timeline(report)
+    trace_json = encode_trace(report.trace)
     first, *later = sheets_of(report.tree.ordered, path, path, site_links)
     html = render(
         "session.html",
-        links=links,
-        sheet=first,
-        report=report,
-        published_title=published_title(trace),
+        **_sheet_values(report, first, timeline),
+        **_figure_values(report),
         summary=summary,
-        recorded=recorded(trace.sample),
-        relations=list(_relations(report, links, around)),
-        running=sum(report.statuses[agent.id] == "running" for agent in report.tree.tasks),
-        lost_label=lost_label(report, report.lost),
-        tool_calls=[span for span in trace.spans if span.kind != "advisor"],
+        place=_place(report.trace),
+        relations=list(_relations(report, first.links, around)),
         findings=session_findings(report),
-        timeline=timeline.only(first.ids),
-        graph=graph,
-        cards=cards.of(first.agents),
+        lacks_conversation=_lacks_conversation(report.trace),
+        graph=_graph_on_page(report, first, graph),
         time_rows=list(_time_rows(report)),
         turns=_turn_rows(report),
+        shows_prompts=report.trace.level == "full",
         MOST_TURNS=_MOST_TURNS,
-        player=replay(trace, names=report.names, owns_url=True, href="#agent-{}".format) if report.elapsed_ms else None,
+        player=_player(report, first),
         price_table=table_version(),
-        redactions=count_redactions(trace_json),
+        redactions=_redactions(trace_json),
     )
-    yield Page(path, report.title, first.relinked(html), summary)
+    yield Page(path, report.title, str(html), summary)
     for sheet in later:
-        html = render(
-            "session_sheet.html",
-            links=sheet.links,
-            sheet=sheet,
-            report=report,
-            published_title=published_title(trace),
-            recorded=recorded(trace.sample),
-            timeline=timeline.only(sheet.ids),
-            cards=cards.of(sheet.agents),
-        )
-        yield Page(sheet.path, f"{report.title}, sheet {sheet.number}", sheet.relinked(html), summary)
+        html = render("session_sheet.html", **_sheet_values(report, sheet, timeline), graph=None)
+        yield Page(sheet.path, f"{report.title}, sheet {sheet.number}", str(html), summary)
     yield Download(f"{path}graph.svg", graph.standalone())
     yield Download(f"{path}timeline.svg", timeline.as_picture().standalone())
     yield Download(f"{path}trace.json", trace_json)
@@ -108,6 +102,7 @@ def session_outputs(report: SessionReport, site_links: Links, around: Surroundin
 
 
 def session_words(report: SessionReport) -> str:
+    """A session in one line, for link previews and for pasting beside its link."""
     facts = [plural(len(report.tree.agents), "agent")]
     if report.elapsed_ms is not None:
         facts.append(duration(report.elapsed_ms))
@@ -116,6 +111,72 @@ def session_words(report: SessionReport) -> str:
     if report.lost:
         facts.append(f"{len(report.lost)} of {len(report.tree.tasks)} never reported back")
     return ", ".join(facts) + (" (mock data)" if report.trace.sample else "")
+
+
+def _sheet_values(report: SessionReport, sheet: Sheet, timeline: Timeline) -> dict[str, object]:
+    """What the session's own page and its further sheets both show."""
+    return {
+        "report": report,
+        "trace": report.trace,
+        "tree": report.tree,
+        "costs": report.costs,
+        "published_title": published_title(report.trace),
+        "recorded": recorded(report.trace.sample),
+        "sheet": sheet,
+        "links": sheet.links,
+        "agent_href": sheet.agent_href,
+        "timeline": timeline.only(sheet.ids),
+        "cards": Cards(report, sheet.agent_href).of(sheet.agents),
+    }
+
+
+def _figure_values(report: SessionReport) -> dict[str, object]:
+    calls = [span for span in report.trace.spans if span.kind != "advisor"]
+    shape = []
+    if report.tree.spawns:
+        shape.append(f"{max(report.tree.depth.values())} deep")
+    if report.peak:
+        shape.append(f"{report.peak} at once")
+    return {
+        "shape": ", ".join(shape),
+        "running": sum(report.statuses[agent.id] == "running" for agent in report.tree.tasks),
+        "lost_label": lost_label(report, report.lost),
+        "tool_calls": len(calls),
+        "failed_calls": sum(bool(call.failed) for call in calls),
+    }
+
+
+def _place(trace: Trace) -> str:
+    """The repo and the branch, or one of them if they have the same name."""
+    if trace.repo and trace.branch and trace.repo.lower() != trace.branch.lower():
+        return f"{trace.repo} · {trace.branch}"
+    return trace.repo or trace.branch or ""
+
+
+def _lacks_conversation(trace: Trace) -> bool:
+    """Below `full` no page shows a conversation, so none is missed."""
+    return trace.level == "full" and bool(trace.turns) and not trace.has_conversation
+
+
+def _graph_on_page(report: SessionReport, sheet: Sheet, plain: Picture) -> Picture | None:
+    """`plain` is the graph as its own file has it, which serves unless the page's links differ."""
+    if len(report.tree.agents) <= 1:
+        return None
+    attribute = sheet.links.svg_link_attribute
+    if attribute == "href" and not sheet.is_one_of_several:
+        return plain
+    return draw_session_graph(report, sheet_of=sheet.page_of, link_attribute=attribute)
+
+
+def _player(report: SessionReport, sheet: Sheet) -> str | None:
+    if not report.elapsed_ms:
+        return None
+    return replay(report.trace, names=report.names, owns_url=True, href=sheet.agent_href)
+
+
+def _redactions(trace_json: bytes) -> str:
+    counts = sorted(count_redactions(trace_json).items())
+    return ", ".join(f"{count} {kind}" for kind, count in counts) or "none"
 
 
 def _relations(report: SessionReport, links: Links, around: Surroundings) -> Iterator[Relation]:

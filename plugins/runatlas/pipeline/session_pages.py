@@ -85,6 +85,7 @@ def build_sessions(
 
 
 def cache_key(*values: object) -> str:
+    """A key for whatever is made from `values` by this code and these libraries."""
     return hashlib.sha256(msgspec.msgpack.encode((pages_digest(), values))).hexdigest()[:24]
 
 

@@ -39,7 +39,9 @@ class SearchEntry(NamedTuple):
 
 
 class Site:
-    def __init__(self, settings: Settings, level: Level, directory_urls: bool) -> None:
+    def __init__(
+        self, settings: Settings, level: Level, directory_urls: bool, svg_link_attribute: str = "href"
+    ) -> None:
         """Updates the store, and reads what the user wrote."""
         self.settings = settings
         self.scenes = {scene.id: scene for scene in load_scenes(settings.scenes_dir)}
@@ -47,7 +49,8 @@ class Site:
         self._scrub = Scrubber(settings.options.redact, [str(settings.base_dir), str(Path.home())])
         self._project = self._read_project()
         optional = {"scenes": bool(self.scenes), "project": self._project is not None}
-        self.links = Links("", directory_urls, tuple(name for name, present in optional.items() if present))
+        sections = tuple(name for name, present in optional.items() if present)
+        self.links = Links("", directory_urls, sections, svg_link_attribute)
 
     @property
     def front_pages(self) -> dict[str, str]:

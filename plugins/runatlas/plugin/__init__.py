@@ -49,6 +49,8 @@ def _one_clear_line(hook: Callable[P, R]) -> Callable[P, R]:
 
 
 class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
+    """What `plugins: [runatlas]` loads."""
+
     def __init__(self) -> None:
         self._command, self._is_dirty = "build", False
         self._follower = Follower()
@@ -84,7 +86,7 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
         if self._command == "serve":
             self._follower.note_sources(settings)
         level = publishing.level_for(self._command, settings, config)
-        self._site = Site(settings, level, config.use_directory_urls)
+        self._site = Site(settings, level, config.use_directory_urls, publishing.svg_link_attribute(config))
         if self._is_dirty:
             remove_earlier_pages(Path(config.site_dir, settings.prefix))
         self._shells = Shells(self._site, files, config)
@@ -98,14 +100,14 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
 
     @event_priority(-80)
     def on_page_context(self, context: TemplateContext, /, *, page: Page, config: MkDocsConfig, nav: Any) -> None:
-        page.content = self._weaver.embed(page.content or "", config)
+        page.content = self._weaver.embed(page.content or "")
         if self._site:
             self._shells.mark(page)
 
     @event_priority(100)
     @_one_clear_line
     def on_post_page(self, output: str, /, *, page: Page, config: MkDocsConfig) -> str:
-        return self._weaver.embed(self._weaver.resolve(output, page), config)
+        return self._weaver.embed(self._weaver.resolve(output, page))
 
     def on_post_template(self, output_content: str, /, *, template_name: str, config: MkDocsConfig) -> str:
         if self._site and template_name == "404.html":

@@ -9,19 +9,21 @@ from urllib.parse import unquote
 
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.pages import Page
+from msgspec.structs import replace
 
 from runatlas.errors import RunatlasError
 from runatlas.pages.embeds import View, embed_scene, embed_session
 from runatlas.pages.page import Links
 from runatlas.pipeline.sessions import find_agent
 from runatlas.pipeline.site import Site
-from runatlas.plugin.instant import fit_for_navigation
 
 log = logging.getLogger("mkdocs.plugins.runatlas")
 
 _SUPERFENCES = "pymdownx.superfences"
 _FENCE = re.compile(r'<div data-runatlas-fence="([0-9a-f]*)"></div>')
 _EMBED = re.compile(r'<div data-runatlas-embed="(\d+)"></div>')
+# The author's `session:` links are looked up in the HTML, since a Markdown extension is not told which page it is on
+# (a blog's excerpt is on several), and sees no link that is written as HTML.
 _LINK = re.compile(r'(<a\b[^>]*?) href="session:([^"#]*)(#[^"]*)?"')
 _VIEWS: dict[str, View] = {view: view for view in get_args(View)}
 
@@ -50,17 +52,20 @@ def _hold_place(source: str, *_: Any, **__: Any) -> str:
 
 
 class Weaver:
+    """Resolves the fences and links of one build's hand-written pages."""
+
     def __init__(self, site: Site | None, prefix: str) -> None:
         """Without a site, as when the plugin is turned off, fences and links quietly lead nowhere."""
         self._site, self._prefix = site, prefix
         self._embeds: list[str] = []
 
     def resolve(self, content: str, page: Page) -> str:
+        """Gives each `session:` link its address, and draws each fence, leaving a mark in its place."""
         site = self._site
         if site is None:
             return _LINK.sub(r"\1", _FENCE.sub("", content))
         root = "../" * page.file.dest_uri.count("/") + self._prefix
-        links = Links(root, site.links.directory_urls, site.links.sections)
+        links = replace(site.links, root=root)
 
         def fence(match: re.Match[str]) -> str:
             try:
@@ -79,8 +84,9 @@ class Weaver:
 
         return _LINK.sub(link, _FENCE.sub(fence, content))
 
-    def embed(self, content: str, config: MkDocsConfig) -> str:
-        return _EMBED.sub(lambda match: fit_for_navigation(self._embeds[int(match[1])], config), content)
+    def embed(self, content: str) -> str:
+        """Puts the pictures in place of the marks that `resolve` left."""
+        return _EMBED.sub(lambda match: self._embeds[int(match[1])], content)
 
 
 def _picture(site: Site, source: str, links: Links) -> str:

@@ -13,6 +13,8 @@ from runatlas.settings import Settings
 
 
 class Follower:
+    """Has `serve` build again when transcripts, scenes or the project graph change."""
+
     def __init__(self) -> None:
         self._pace = Pace(None)
         self._stop = threading.Event()
@@ -25,6 +27,7 @@ class Follower:
             self._pace = Pace(take_snapshot(settings))
 
     def note_build(self, site: Site, took_s: float) -> None:
+        """Records how long a build took, and when a running session would next count as silent."""
         pace, sessions = self._pace, site.sessions
         # The first build fills the caches, and says little about the next.
         pace.built_at_s, pace.build_s = time.time(), took_s if self._folder else min(took_s, 1)
@@ -34,6 +37,7 @@ class Follower:
             pace.lapses_at_s = time.time() + max(left_ms / 1000, 30)
 
     def start(self, server: LiveReloadServer) -> None:
+        """Starts to watch, in a thread of its own."""
         self._folder = tempfile.TemporaryDirectory(prefix="runatlas_")
         stamp = Path(self._folder.name, "stamp")
         stamp.touch()
@@ -44,6 +48,7 @@ class Follower:
         threading.Thread(target=follow, args=arguments, daemon=True).start()
 
     def stop(self) -> None:
+        """Ends the watch, and removes the stamp file."""
         self._stop.set()
         if self._folder:
             self._folder.cleanup()

@@ -31,6 +31,7 @@ _TRANSCRIPT_ENDINGS = (".jsonl", ".json", ".jsonl.gz", ".jsonl.record")
 
 
 def settings_for(command: str, options: dict[Any, Any], config: MkDocsConfig) -> Settings:
+    """The checked settings for an MkDocs command. A deploy reads only the sources that CI would have."""
     config_file = Path(config.config_file_path or "mkdocs.yml")
     if (settings := options.get(READY_MADE)) is None:
         site = {key: config[key] for key in ("site_name", "site_url", "repo_url", "docs_dir")}
@@ -55,8 +56,20 @@ def settings_for(command: str, options: dict[Any, Any], config: MkDocsConfig) ->
 
 
 def level_for(command: str, settings: Settings, config: MkDocsConfig) -> Level:
+    """The privacy level: `privacy_on_serve` for a preview that only this machine can reach, else `privacy`."""
     is_private = command == "serve" and _is_loopback(config.dev_addr.host)
     return settings.options.privacy_on_serve if is_private else settings.options.privacy
+
+
+def svg_link_attribute(config: MkDocsConfig) -> str:
+    """How to spell a link inside a picture.
+
+    Material's instant navigation assigns to every `href` of a page, which fails inside an SVG. It passes over the
+    older spelling, which browsers follow too.
+    """
+    if "navigation.instant" in (config.theme.get("features") or ()):
+        return "xlink:href"
+    return "href"
 
 
 def withhold_sources(files: Files, settings: Settings) -> None:
@@ -78,12 +91,14 @@ def withhold_sources(files: Files, settings: Settings) -> None:
 
 
 def with_help_for_missing_sessions(html: str, settings: Settings) -> str:
+    """The theme's 404 page, with how to publish a session that a link asks for."""
     folder = f"/{settings.prefix}sessions/"
     sessions_url = urlsplit(settings.site_url or "").path.rstrip("/") + folder
     return html.replace("</h1>", "</h1>" + str(render("not_found.html", folder=folder, sessions_url=sessions_url)), 1)
 
 
 def announce(command: str, site: Site, size_bytes: int) -> None:
+    """Logs what the build holds, and warns of private text and of a site too large to host."""
     sessions, level = site.sessions.with_pages, site.sessions.view.level
     line = (
         f"runatlas: {'serving' if command == 'serve' else 'publishing'} {plural(len(sessions), 'session')} at {level}"

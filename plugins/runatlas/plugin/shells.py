@@ -6,6 +6,7 @@ a shell: a real, empty page for each depth of URL, which the theme and the other
 
 import logging
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
@@ -28,6 +29,8 @@ _DEPTHS = (2, 3, 4)
 
 
 class Shells:
+    """Adds the front pages and the shells to MkDocs' files, and reads them back once they are dressed."""
+
     def __init__(self, site: Site, files: Files, config: MkDocsConfig) -> None:
         self._site, self._prefix = site, site.settings.prefix
         self._paths: dict[str, str] = {}
@@ -48,6 +51,7 @@ class Shells:
         self._add_to_nav(files, config)
 
     def prepare(self, page: Page) -> None:
+        """Gives a page of ours its title and layout, and keeps a shell out of the sitemap."""
         if (path := self._paths.get(page.file.src_uri)) is None:
             return
         page.meta.setdefault("hide", ["navigation", "toc"])
@@ -63,6 +67,7 @@ class Shells:
             page.canonical_url = page.abs_url = None
 
     def mark(self, page: Page) -> None:
+        """Replaces the content of a page of ours with the mark for its body, keeping what was written by hand."""
         if (path := self._paths.get(page.file.src_uri)) is None:
             return
         if page.file.src_uri in self._hand_written:
@@ -109,8 +114,19 @@ class Shells:
         source = next(source for source, path in self._paths.items() if path == "")
         if config.nav is None:
             files.src_uris[source].inclusion = InclusionLevel.INCLUDED
-        elif not any(repr(ours) in repr(config.nav) for ours in self._paths):
+        elif self._paths.keys().isdisjoint(_nav_targets(config.nav)):
             config.nav.append({self._titles[""]: source})
+
+
+def _nav_targets(nav: object) -> Iterator[str]:
+    """Every file or address that the `nav` setting leads to, at any depth."""
+    if isinstance(nav, str):
+        yield nav
+    elif isinstance(nav, dict):
+        yield from _nav_targets(list(nav.values()))
+    elif isinstance(nav, list):
+        for entry in nav:
+            yield from _nav_targets(entry)
 
 
 def _as_plain_title(title: str) -> str:

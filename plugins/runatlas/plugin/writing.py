@@ -12,15 +12,17 @@ from runatlas.model import LEVELS
 from runatlas.pages.page import NOTES, Download, Page
 from runatlas.pages.render import render
 from runatlas.pipeline.site import SearchEntry, Site
-from runatlas.plugin.instant import fit_for_navigation
 from runatlas.plugin.shells import SHELL, TITLE, Shells
 
 _HIDDEN_BELOW = {"labels": "titles, names and branches", "full": "prompts, answers, messages, todos and tool input"}
 
 
 class Writer:
+    """Writes one build's pages and files, after MkDocs has written the shells."""
+
     def __init__(self, site: Site, shells: Shells, config: MkDocsConfig) -> None:
-        self._site, self._shells, self._config = site, shells, config
+        self._site = site
+        self._shells = shells
         self._site_dir = Path(config.site_dir)
         self._prefix = site.settings.prefix
         self._root = os.path.join(config.site_dir, self._prefix)
@@ -30,6 +32,7 @@ class Writer:
         self.bytes_written = 0
 
     def write_all(self) -> None:
+        """Writes each page into its shell and each file as it is, and removes the empty shells."""
         frames = {depth: self._shells.read(self._site_dir, path) for depth, path in self._shells.shell_paths.items()}
         shutil.rmtree(self._root + SHELL)
         for output in self._site.outputs():
@@ -79,7 +82,7 @@ class Writer:
         if notes:
             notes = f'<div class="ra-notes">{notes}</div>'
         body = body.replace(NOTES, notes, 1) if NOTES in body else notes + body
-        return before + self._banner + fit_for_navigation(body, self._config) + after
+        return before + self._banner + body + after
 
     def _write(self, path: str, data: bytes) -> None:
         folder = os.path.dirname(self._root + path)
@@ -99,6 +102,6 @@ def remove_earlier_pages(root: Path) -> None:
 def _banner(site: Site) -> str:
     level, published = site.sessions.view.level, site.settings.options.privacy
     hidden = [_HIDDEN_BELOW[above] for above in LEVELS[LEVELS.index(published) + 1 : LEVELS.index(level) + 1]]
-    return (
-        str(render("serve_banner.html", level=level, published=published, hidden="; ".join(hidden))) if hidden else ""
-    )
+    if not hidden:
+        return ""
+    return str(render("serve_banner.html", level=level, published=published, hidden="; ".join(hidden)))

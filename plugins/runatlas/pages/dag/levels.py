@@ -43,7 +43,18 @@ def plan_dag(summaries: Sequence[SessionSummary], links: Links) -> Iterator[Plan
 
 def dag_page(plan: Plan, links: Links) -> Page:
     pictures = [
-        (d, draw_graph(d.nodes, d.links, d.groups, title=d.title, label=d.label, beside=d.beside))
+        (
+            d,
+            draw_graph(
+                d.nodes,
+                d.links,
+                d.groups,
+                title=d.title,
+                label=d.label,
+                beside=d.beside,
+                link_attribute=links.svg_link_attribute,
+            ),
+        )
         for d in plan.drawings
     ]
     html = render("dag.html", links=links.at(plan.path), plan=plan, pictures=pictures)

@@ -44,7 +44,9 @@ def graph_picture(snapshot: Snapshot, names: list[str], links: Links | None) -> 
         for link in stated[:_LINK_LIMIT]
     ]
     cut = f"; the newest {_LINK_LIMIT} of {len(stated)} links" if len(stated) > _LINK_LIMIT else ""
-    return draw_graph(nodes, lines, title="Project graph", label=_label(snapshot, "as its records state it") + cut)
+    label = _label(snapshot, "as its records state it") + cut
+    attribute = links.svg_link_attribute if links else "href"
+    return draw_graph(nodes, lines, title="Project graph", label=label, link_attribute=attribute)
 
 
 def lifecycle_picture(snapshot: Snapshot, type_name: str, lifecycle: Lifecycle) -> Picture:

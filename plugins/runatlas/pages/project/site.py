@@ -16,6 +16,15 @@ from runatlas.project.answers import Report
 from runatlas.project.manifest import guardrail
 from runatlas.project.record import ADR, LINK, MoveRecord, type_of
 
+_TABS = {
+    "": "Decisions",
+    "objects/": "Objects",
+    "graph/": "Graph",
+    "board/": "Board",
+    "flags/": "Flags",
+    "method/": "Method",
+}
+
 
 class MadeIn(Record, frozen=True):
     """The session and agent whose transcript holds a record's receipt."""
@@ -44,10 +53,13 @@ class Entry(Record, frozen=True):
 
 
 class ProjectSite:
+    """The project graph as it stands now, ready to be shown."""
+
     def __init__(self, project_dir: Path, docs_dir: Path, scrub: Callable[[str], str], now_ms: int) -> None:
         self._snapshot = take_snapshot(project_dir, docs_dir, scrub, now_ms)
 
     def citations(self) -> dict[str, Citation]:
+        """By record id, where each record is shown."""
         snapshot = self._snapshot
         return {
             record.id: Citation(self._headline(record), snapshot.paths[record.object], f"record-{record.id}")
@@ -56,9 +68,11 @@ class ProjectSite:
         }
 
     def tool_use_ids(self) -> dict[str, str]:
+        """From the id of a tool call to the id of the record that it made."""
         return self._snapshot.tool_uses
 
     def pages(self, links: Links, made_in: Mapping[str, MadeIn]) -> Iterator[Page | Download]:
+        """Every page and file under `project/`. `made_in` is by record id."""
         snapshot, method = self._snapshot, self._snapshot.method
         shared = {
             "snapshot": snapshot,
@@ -67,6 +81,7 @@ class ProjectSite:
             "contested": [report for report in snapshot.objects.values() if report.contested],
             "type_of": type_of,
             "UNDATED": UNDATED,
+            "TABS": _TABS,
         }
 
         def page(path: str, template: str, title: str, summary: str, keywords: str | None = "", **more: object) -> Page:
