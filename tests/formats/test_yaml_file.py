@@ -41,6 +41,7 @@ _BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for
         ('[\n{"a": 1, "a": 2}]', "a.json", 'a.json, line 2: the key "a" is given twice'),
         ("a: 1\n\tb: 2\n", "a.yml", "a.yml, line 2: not valid YAML"),
         ("a:\n\t- b\n", "a.yml", "Indent with spaces, not tabs."),
+        ("```yaml\na: 1\n```\n", "a.yml", "Remove the ``` lines of the Markdown fence."),
         ("a:\xa01\nb: 2\n", "a.yml", "Replace the no-break space"),
         ("a: \x01", "a.yml", "a.yml, line 1: not valid YAML"),
         ('{\n"a": 1,\n]', "a.json", "a.json, line 3: not valid JSON"),

@@ -60,7 +60,9 @@ def test_a_year_in_front_or_a_named_month_leaves_one_reading(text):
     assert iso_date(text) == "2026-01-02"
 
 
-@pytest.mark.parametrize("text", ["Dec 2026", "14 Dec", "14/12/26", "Monday", "31.2.2026", "14 Dec 2026 1:01 EST", ""])
+@pytest.mark.parametrize(
+    "text", ["Dec 2026", "14 Dec", "14/12/26", "Monday", "20261412", "31.2.2026", "14 Dec 2026 1:01 EST", ""]
+)
 def test_no_part_of_a_date_is_guessed_or_dropped(text):
     with pytest.raises(ValueError, match="is not a date"):
         iso_date(text)

@@ -125,7 +125,8 @@ class _Entry:
     def number(self, name: str) -> float:
         text = self.text(name)
         try:
-            if math.isfinite(number := float(text)):
+            number = float(text)
+            if math.isfinite(number):
                 return number
         except ValueError:
             pass
@@ -186,7 +187,8 @@ def _agents(listed: Iterable[_Entry]) -> dict[str, SceneAgent]:
             entries[agent.id].fail("is an advisor, so it has no parent; name its host in an advisor.span event.")
         if agent.parent and agents[agent.parent].role == "advisor":
             entries[agent.id].fail(f"has the advisor {_quoted(agent.parent)} as its parent; an advisor owns no agent.")
-    if cycle := _parent_cycle(agents):
+    cycle = _parent_cycle(agents)
+    if cycle:
         entries[cycle[0]].fail(f"is in a parent cycle: {_some([*cycle, cycle[0]], ' → ')}.")
     return agents
 
@@ -246,4 +248,6 @@ def _some(names: Collection[str], separator: str = ", ") -> str:
 
 def _hint(word: str, known: Collection[str], lead: str) -> str:
     close = get_close_matches(word[:60], known, 1)
-    return f'did you mean "{close[0]}"?' if close else f"{lead} {_some(known)}."
+    if close:
+        return f'did you mean "{close[0]}"?'
+    return f"{lead} {_some(known)}."

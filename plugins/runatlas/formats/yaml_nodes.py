@@ -103,6 +103,8 @@ def _advice(cause: str, text: str, line: int) -> str:
     nearby = "".join(text.split("\n")[max(line - 2, 0) : line])
     if "alias" in cause:
         return ' Put quotes around a wildcard, as in "*".'
+    if "```" in nearby:
+        return " Remove the ``` lines of the Markdown fence."
     if "\t" in nearby:
         return " Indent with spaces, not tabs."
     if "\xa0" in nearby:

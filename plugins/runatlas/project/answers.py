@@ -103,7 +103,9 @@ def show(written: str, graph: Graph) -> Report:
         raise RunatlasError(f"{error}.") from error
     found = report(graph.node(name), graph)
     if not found.history and not found.links:
-        raise RunatlasError(f"{name} did not exist yet at that date." if name in graph.names() else graph.missing(name))
+        if name in graph.names():
+            raise RunatlasError(f"{name} did not exist yet at that date.")
+        raise RunatlasError(graph.missing(name))
     return found
 
 

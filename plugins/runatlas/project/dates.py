@@ -36,7 +36,8 @@ def _read_day(text: str, day_first: bool) -> date | None:
     """None unless the text has a day, a month and a year of four digits, and no time of day."""
     from dateutil import parser
 
-    if len(text) > _LONGEST_DATE:
+    # Where digits run together, dateutil guesses at the parts.
+    if len(text) > _LONGEST_DATE or re.search(r"\d{5}", text):
         return None
     words = _SEPARATOR_OR_WEEKDAY.sub(" ", text)
     try:

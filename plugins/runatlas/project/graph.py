@@ -116,7 +116,9 @@ class Graph(Record, frozen=True, gc=True):
         """The sentence for an object that is not there."""
         others = [bare_name(other) for other in self.names(type_of(name)) if other != name]
         hint = choices(bare_name(name), others)
-        return f"{name} does not exist; {hint if hint.endswith('?') else 'create it first.'}"
+        if hint.endswith("?"):
+            return f"{name} does not exist; {hint}"
+        return f"{name} does not exist; create it first."
 
     def _commit(self, digits: str) -> str:
         """Commits are named by 12 digits, and people type 7 or paste 40."""
@@ -127,7 +129,9 @@ class Graph(Record, frozen=True, gc=True):
     def _status(self, from_ms: int | None, until_ms: int | None) -> LinkStatus:
         if until_ms is not None and until_ms < self.at_ms:
             return "expired"
-        return "not yet valid" if from_ms is not None and from_ms > self.at_ms else "active"
+        if from_ms is not None and from_ms > self.at_ms:
+            return "not yet valid"
+        return "active"
 
     def _fits(self, name: str, stop: Stop) -> bool:
         if stop.type != ANY and keyword(type_of(name)) != keyword(stop.type):

@@ -104,7 +104,10 @@ def _module(root: Path, path: str, names: Names) -> Found:
     file = PurePosixPath(path)
     # Named from its top package; outside a package, by its path, so that two scripts cannot share a name.
     top = next((folder for folder in reversed(file.parents) if (root / folder / "__init__.py").exists()), None)
-    parts = file.with_suffix("").parts[max(len(top.parts) - 1, 0) if top else int(file.parts[0] == "src") :]
+    folders_above = int(file.parts[0] == "src")
+    if top:
+        folders_above = max(len(top.parts) - 1, 0)
+    parts = file.with_suffix("").parts[folders_above:]
     dotted = ".".join(part for part in parts if part != "__init__") or root.name
     with tokenize.open(root / path) as stream:
         module = griffe.visit(dotted.rpartition(".")[2], root / path, stream.read())
@@ -132,4 +135,5 @@ def _first_paragraph(member: "griffe.Object") -> str:
 
 
 def _said(values: dict[str, str]) -> dict[str, Value]:
-    return {key: " ".join(line.split()) for key, text in values.items() if (line := one_line(text, _MAX_CHARS))}
+    lines = {key: one_line(text, _MAX_CHARS) for key, text in values.items()}
+    return {key: " ".join(line.split()) for key, line in lines.items() if line}

@@ -44,7 +44,9 @@ def set_up(project: Project, preset: str, answers: Answers) -> SetUp:
     """Writes a preset's method files, tailored to the answers."""
     folder = project.folder / "method"
     present = {file.name.lower().replace(".yaml", ".yml"): file for file in folder.glob("*") if file.is_file()}
-    files = _tailored(_preset_files(preset), answers) if preset == "team" else _preset_files(preset)
+    files = _preset_files(preset)
+    if preset == "team":
+        files = _tailored(files, answers)
     new = {name: text.encode() for name, text in files.items() if name.lower() not in present}
     kept = {present[name].name: present[name].read_bytes() for name in _preset_files("team") if name in present}
     try:
@@ -99,5 +101,9 @@ def _tailored(files: dict[str, str], answers: Answers) -> dict[str, str]:
 
 
 def _registration(role: str, folder: Path) -> str:
-    server = ["runatlas", "mcp", "--project-dir", str(folder.resolve()), *(["--role", role] if role else [])]
-    return shlex.join(["claude", "mcp", "add", f"runatlas-{role}" if role else "runatlas", "--", *server])
+    name = "runatlas"
+    server = ["runatlas", "mcp", "--project-dir", str(folder.resolve())]
+    if role:
+        name += f"-{role}"
+        server += ["--role", role]
+    return shlex.join(["claude", "mcp", "add", name, "--", *server])

@@ -22,10 +22,14 @@ def choices(name: str, known: Iterable[str]) -> str:
     near = difflib.get_close_matches(keyword(name), by_keyword, n=1, cutoff=0.75)
     if near:
         return f"did you mean {by_keyword[near[0]]}?"
-    return f"use {either(by_keyword.values())}." if by_keyword else "there is none to choose from."
+    if not by_keyword:
+        return "there is none to choose from."
+    return f"use {either(by_keyword.values())}."
 
 
 def either(names: Iterable[str]) -> str:
     """`a, b or c`."""
     *others, last = names
-    return f"{', '.join(others)} or {last}" if others else last
+    if not others:
+        return last
+    return f"{', '.join(others)} or {last}"

@@ -18,7 +18,10 @@ from runatlas.times import iso_time
 def verdict_lines(verdict: Verdict) -> Iterator[str]:
     """The outcome of a move, with its reasons and precedents."""
     record = verdict.record
-    yield f"{verdict.outcome}  {record.object}  recorded {record.id}" if record else "REJECT  nothing was written"
+    if record:
+        yield f"{verdict.outcome}  {record.object}  recorded {record.id}"
+    else:
+        yield "REJECT  nothing was written"
     yield from (f"  {reason}" for reason in verdict.reasons)
     if verdict.precedents:
         yield f"Nearest precedents ({verdict.precedents[0].method}):"
@@ -105,9 +108,12 @@ def import_lines(imported: Imported) -> Iterator[str]:
     yield from imported.unreadable
     yield from (f"REJECT  {reason}" for reason in imported.rejected)
     counts = ", ".join(f"{number} {type_name}" for type_name, number in imported.written.items())
-    yield (
-        f"Imported {counts}." if counts else "Nothing was imported." if imported.rejected else "Nothing new to import."
-    )
+    if counts:
+        yield f"Imported {counts}."
+    elif imported.rejected:
+        yield "Nothing was imported."
+    else:
+        yield "Nothing new to import."
 
 
 def set_up_lines(set_up: SetUp) -> Iterator[str]:

@@ -29,5 +29,6 @@ def with_hook(text: str, name: str) -> str:
 
 
 def _commands(group: object) -> list[str]:
-    hooks = group.get("hooks") if isinstance(group, dict) else None
-    return [str(hook.get("command")) for hook in hooks if isinstance(hook, dict)] if isinstance(hooks, list) else []
+    if not isinstance(group, dict) or not isinstance(group.get("hooks"), list):
+        return []
+    return [str(hook.get("command")) for hook in group["hooks"] if isinstance(hook, dict)]

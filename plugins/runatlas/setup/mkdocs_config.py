@@ -50,7 +50,12 @@ def with_plugin(text: str, path: Path) -> str:
         # Naming any plugin turns off the default one, which is search.
         wanted: object = {PLUGIN: {}} if merges else ["search", PLUGIN]
     else:
-        wanted = {**own, PLUGIN: {}} if isinstance(own, dict) else [*own, PLUGIN] if isinstance(own, list) else None
+        if isinstance(own, dict):
+            wanted = {**own, PLUGIN: {}}
+        elif isinstance(own, list):
+            wanted = [*own, PLUGIN]
+        else:
+            wanted = None
     for edited in _edits(text, [f"{PLUGIN}: {{}}"] if merges else ["- search", f"- {PLUGIN}"]):
         try:
             if load(edited, path) == {**settings, "plugins": wanted}:
@@ -110,7 +115,12 @@ def _appended(text: str, plugins: yaml.CollectionNode) -> Iterator[str]:
     entry = PLUGIN if is_list else f"{PLUGIN}: {{}}"
     if plugins.flow_style:
         last = written[-2]
-        gap = "" if not plugins.value else " " if isinstance(last, yaml.FlowEntryToken) else ", "
+        if not plugins.value:
+            gap = ""
+        elif isinstance(last, yaml.FlowEntryToken):
+            gap = " "
+        else:
+            gap = ", "
         yield text[: last.end_mark.index] + gap + entry + text[last.end_mark.index :]
         return
     first = next(token for token in tokens if isinstance(token, yaml.BlockEntryToken | yaml.KeyToken))

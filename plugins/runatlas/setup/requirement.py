@@ -48,7 +48,11 @@ def requirement(direct_url_json: str | None, repo: Path, name: str = DISTRIBUTIO
         if vcs or not path.is_relative_to(repo.resolve()):
             return None
         relative = path.relative_to(repo.resolve()).as_posix()
-        return "." if relative == "." else f'"./{relative}"' if " " in relative else f"./{relative}"
+        if relative == ".":
+            return "."
+        if " " in relative:
+            return f'"./{relative}"'
+        return f"./{relative}"
     if url.hostname in (None, "localhost", "127.0.0.1", "::1"):
         return None
     user, _, host = url.netloc.rpartition("@")

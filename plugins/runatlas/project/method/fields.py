@@ -23,8 +23,12 @@ class Field(Record, frozen=True):
     default: Value | None = None
 
     def __str__(self) -> str:
-        default = "" if self.default is None else f", default {self.default}"
-        return (either(self.values) if self.values else self.type) + (", required" if self.required else "") + default
+        words = [either(self.values) if self.values else self.type]
+        if self.required:
+            words.append("required")
+        if self.default is not None:
+            words.append(f"default {self.default}")
+        return ", ".join(words)
 
     def convert(self, given: object) -> Value:
         """`given`, which may be the text of a command line, in this type. Raises ValueError with the cause."""

@@ -212,7 +212,9 @@ def _constant(place: Located, field: Field) -> str | bool | int | float:
 
 def _word(place: Located, what: str) -> str:
     text = place.text(what)
-    return text if re.fullmatch(r"\w+", text) else place.fail(f'"{text}" cannot name {what}; use one word')
+    if not re.fullmatch(r"\w+", text):
+        place.fail(f'"{text}" cannot name {what}; use one word')
+    return text
 
 
 def _type(place: Located, ontology: Ontology | None) -> str:
@@ -240,4 +242,6 @@ def _granted(place: Located, ontology: Ontology | None, actions: dict[str, Actio
         if ontology and not wild and link not in ontology.links:
             place.fail(f'unknown link type "{link}"; {choices(link, ontology.links)}')
         return f"{LINK}:{link}"
-    return move if wild or actions is None else place.one_of([DECIDE, IMPORT, *actions], "action")
+    if wild or actions is None:
+        return move
+    return place.one_of([DECIDE, IMPORT, *actions], "action")

@@ -73,7 +73,8 @@ def work_out(action: Action, node: Node, params: Mapping[str, Value], graph: Gra
     state = None
     links = []
     for effect in action.effects:
-        values = {name: value for name, text in effect.values.items() if (value := _fill(text, params)) is not None}
+        filled = {name: _fill(text, params) for name, text in effect.values.items()}
+        values = {name: value for name, value in filled.items() if value is not None}
         if effect.kind == "create" and (TITLE in params or not node.origin or node.clashes):
             properties[TITLE] = params.get(TITLE, bare_name(node.name))
         if effect.kind in ("create", "set"):
@@ -107,4 +108,6 @@ def _link(effect: Effect, values: Mapping[str, Value], name: str, graph: Graph) 
     link_type = keyword(str(values["type"]))
     if not re.fullmatch(r"\w{1,100}", link_type):
         raise Refusal("A link type is a few words of letters and digits, such as depends_on.")
-    return Link(other, link_type, name) if side == "from" else Link(name, link_type, other)
+    if side == "from":
+        return Link(other, link_type, name)
+    return Link(name, link_type, other)

@@ -75,7 +75,11 @@ def _value(expression: Expression, facts: Facts, matches: list[Precedent]) -> Va
             return holds
         case Logic(word, operands):
             truths = (_value(operand, facts, matches) for operand in operands)
-            return all(truths) if word == "and" else any(truths) if word == "or" else not any(truths)
+            if word == "and":
+                return all(truths)
+            if word == "or":
+                return any(truths)
+            return not any(truths)
 
 
 def _compare(left: Value | None, sign: str, right: Value | None) -> bool:

@@ -122,7 +122,11 @@ class _Reader:
             case "comparison":
                 return self.comparison(node, depth + 1), "truth"
         operands = tuple(self.truth(child, depth + 1) for child in node.children)
-        return Logic("or" if node.data == "any_of" else "and" if node.data == "all_of" else "not", operands), "truth"
+        if node.data == "any_of":
+            return Logic("or", operands), "truth"
+        if node.data == "all_of":
+            return Logic("and", operands), "truth"
+        return Logic("not", operands), "truth"
 
     def name(self, token: Token) -> tuple[Expression, Sort]:
         name = token.lower()

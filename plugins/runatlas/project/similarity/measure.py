@@ -36,5 +36,7 @@ class Measure(Protocol):
 
 def scaled(raw: float, threshold: float) -> float:
     """Two straight lines that take 0 to 0, `threshold` to `MATCH` and 1 to 1."""
-    score = MATCH * raw / threshold if raw < threshold else MATCH + (1 - MATCH) * (raw - threshold) / (1 - threshold)
+    score = MATCH * raw / threshold
+    if raw >= threshold:
+        score = MATCH + (1 - MATCH) * (raw - threshold) / (1 - threshold)
     return round(min(1.0, max(0.0, score)), 3)

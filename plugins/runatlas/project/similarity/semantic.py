@@ -27,7 +27,8 @@ class Semantic:
         try:
             if folder:
                 vocabulary, weights = folder / "tokenizer.json", folder / "onnx" / "model.onnx"
-                weights = weights if weights.exists() else folder / "model.onnx"
+                if not weights.exists():
+                    weights = folder / "model.onnx"
             else:
                 vocabulary, weights = _from_hub("tokenizer.json"), _from_hub("onnx/model.onnx")
             tokenizer = tokenizers.Tokenizer.from_file(vocabulary)
