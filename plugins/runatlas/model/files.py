@@ -1,28 +1,42 @@
 """The files of a session, as discovery hands them to a reader."""
 
 import os
-from typing import Literal
 
 from runatlas.model import Record
 
-Format = Literal["claude-code", "omp", "trace"]
+TRACE_FORMAT = "trace"
 
 
 class SourceFile(Record, frozen=True):
+    """A file as it was when it was found."""
+
     path: str
     """Absolute."""
     size: int
     mtime_ns: int
     name: str = ""
-    """Its path below the project's folder, with `/`, so that it is the same after a move. Set by the layout."""
+    """Its path below the project's folder, with `/`, so that it is the same after a move. Set by the reader."""
 
     @property
     def basename(self) -> str:
+        """Its name without any folder."""
         return self.path.rpartition(os.sep)[2]
 
 
 class SessionFiles(Record, frozen=True):
+    """One session in one place."""
+
     session_id: str
-    format: Format
+    format: str
+    """The name of its reader, or `trace` for one of our own files."""
     files: tuple[SourceFile, ...]
     """The main transcript first, where there is one."""
+    revision: str | None = None
+    """Changes whenever the session does. A reader gives one where a file holds other sessions too."""
+
+    @property
+    def state(self) -> object:
+        """Equal for as long as the session has not changed."""
+        if self.revision is not None:
+            return self.revision
+        return sorted((file.name, file.size, file.mtime_ns) for file in self.files)

@@ -1,76 +1,87 @@
-"""Lets a large file that has only grown be read from where its last reading stopped."""
+"""Lets a large JSON Lines file that has only grown be read from where its last reading stopped."""
 
 import hashlib
-import io
-import pickle
-import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import TypeVar
+
+import msgspec
 
 from runatlas.model import Record
 from runatlas.model.files import SourceFile
 from runatlas.readers.jsonl import Cursor
 
-T = TypeVar("T")
+State = TypeVar("State", bound=msgspec.Struct)
 
-# A smaller file is read again in about the time that a bookmark takes, and a larger one's would take too much memory.
-SMALLEST_BYTES, LARGEST_BYTES = 4 * 2**20, 512 * 2**20
-_SAMPLES, _SAMPLE_BYTES = 64, 4096
+# A smaller file is read again in about the time that a checkpoint takes.
+SMALLEST_BYTES = 4 * 2**20
+# A larger one's checkpoint would take too much memory.
+LARGEST_BYTES = 512 * 2**20
+_SAMPLES = 64
+_SAMPLE_BYTES = 4096
 
 
 class Checkpoint(Record, frozen=True):
+    """Where the reading of one file stopped."""
+
     offset: int
     line: int
     mtime_ns: int
     digest: str
-    """Of samples of the file before the offset."""
+    """Of the state in which reading began, and of samples of the file before the offset."""
     state: bytes
-    """The reader, pickled."""
+    """What had been read by then, as MessagePack."""
 
 
 Checkpoints = dict[str, Checkpoint]
-"""By path. Reading a file replaces its bookmark."""
+"""By path. Reading a file replaces its checkpoint."""
 
 
 def read_on(
-    file: SourceFile, checkpoints: Checkpoints | None, reader: T, read: Callable[[T, SourceFile, Cursor], None]
-) -> T:
-    """Has `reader` read the whole file, or else the bookmarked reader read the rest, and returns the one that did."""
-    cursor = Cursor()
+    file: SourceFile, checkpoints: Checkpoints | None, fresh: State, read: Callable[[State, SourceFile, Cursor], None]
+) -> State:
+    """Has `read` add the file's records to a state, and returns that state.
+
+    It is `fresh`, or the one that a checkpoint holds, and then only the new records are read. A state is plain typed
+    data: an object that is reachable by two ways comes back as two.
+    """
     if checkpoints is None or not SMALLEST_BYTES <= file.size <= LARGEST_BYTES:
-        read(reader, file, cursor)
-        return reader
-    if (mark := checkpoints.get(file.path)) and _is_continued(file, mark):
-        with suppress(pickle.UnpicklingError, EOFError):
-            reader, cursor = _OwnTypes(io.BytesIO(mark.state)).load(), Cursor(mark.offset, mark.line)
-    read(reader, file, cursor)
-    if cursor.offset and (digest := _digest(file, cursor.offset)):
-        checkpoints[file.path] = Checkpoint(cursor.offset, cursor.line, file.mtime_ns, digest, pickle.dumps(reader))
-    return reader
+        read(fresh, file, Cursor())
+        return fresh
+    began = msgspec.msgpack.encode(fresh)
+    state = fresh
+    cursor = Cursor()
+    checkpoint = checkpoints.get(file.path)
+    if checkpoint and _is_continued(file, checkpoint, began):
+        with suppress(ValueError):
+            state = msgspec.msgpack.decode(checkpoint.state, type=type(fresh))
+            cursor = Cursor(checkpoint.offset, checkpoint.line)
+    read(state, file, cursor)
+    # A record may hold a number that MessagePack cannot, and then the file is simply read whole next time.
+    with suppress(OSError, OverflowError, RecursionError, UnicodeError):
+        if cursor.offset:
+            digest = _digest(file, cursor.offset, began)
+            packed = msgspec.msgpack.encode(state)
+            checkpoints[file.path] = Checkpoint(cursor.offset, cursor.line, file.mtime_ns, digest, packed)
+    return state
 
 
-def _is_continued(file: SourceFile, mark: Checkpoint) -> bool:
+def _is_continued(file: SourceFile, checkpoint: Checkpoint, began: bytes) -> bool:
     """A file that changed without growing was rewritten."""
-    grew = file.size > mark.offset or (file.size, file.mtime_ns) == (mark.offset, mark.mtime_ns)
-    return grew and _digest(file, mark.offset) == mark.digest
+    is_untouched = (file.size, file.mtime_ns) == (checkpoint.offset, checkpoint.mtime_ns)
+    if file.size <= checkpoint.offset and not is_untouched:
+        return False
+    try:
+        return _digest(file, checkpoint.offset, began) == checkpoint.digest
+    except OSError:
+        return False
 
 
-def _digest(file: SourceFile, offset: int) -> str | None:
-    digest, last = hashlib.sha256(), max(offset - _SAMPLE_BYTES, 0)
-    with suppress(OSError), open(file.path, "rb", buffering=0) as stream:
+def _digest(file: SourceFile, offset: int, began: bytes) -> str:
+    digest = hashlib.sha256(began)
+    last = max(offset - _SAMPLE_BYTES, 0)
+    with open(file.path, "rb", buffering=0) as stream:
         for number in range(_SAMPLES + 1):
             stream.seek(last * number // _SAMPLES)
             digest.update(stream.read(offset - last))
-        return digest.hexdigest()
-    return None
-
-
-class _OwnTypes(pickle.Unpickler):
-    """The cache is a file that anyone may have put there, so it can name nothing but the readers' own classes."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        found = getattr(sys.modules.get(module), name, None)
-        if not isinstance(found, type) or not found.__module__.startswith("runatlas.readers."):
-            raise pickle.UnpicklingError(f"{module}.{name}")
-        return found
+    return digest.hexdigest()

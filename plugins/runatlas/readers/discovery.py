@@ -5,50 +5,71 @@ from collections.abc import Iterable, Iterator
 from functools import reduce
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 from runatlas.errors import RunatlasError
 from runatlas.formats import trace_file
 from runatlas.model import Notice, Trace
-from runatlas.model.files import SessionFiles, SourceFile
+from runatlas.model.files import TRACE_FORMAT, SessionFiles, SourceFile
 from runatlas.model.merge import merge
 from runatlas.model.values import one_line
-from runatlas.readers import claude_code, omp
-from runatlas.readers.checkpoints import Checkpoints
-from runatlas.readers.claude_code.layout import role_of
+from runatlas.readers.builder.session import BuiltSession, build_session
+from runatlas.readers.protocol import ReadOptions
+from runatlas.readers.registry import READERS, reader_named
 
-_ENDINGS = (".jsonl", ".json", ".jsonl.record", ".jsonl.gz", ".jsonl.tombstone")
 _NEVER_TRANSCRIPTS = frozenset({".git", ".venv", "node_modules", "tool-results", "file-history", "__pycache__"})
+_WITHOUT_WORDS = ReadOptions()
+
+
+class Discovered(NamedTuple):
+    """What lies under a path."""
+
+    sessions: list[SessionFiles]
+    unknown: list[SourceFile]
+    """The files that might be transcripts, by their ending, and that no reader knows."""
 
 
 def read(path: str | os.PathLike[str]) -> Iterator[Trace]:
     """Yields each session under `path`. The traces have not passed the privacy gate, and no store is touched."""
-    sessions = sorted(find_sessions(Path(path)), key=lambda session: (session.session_id, session.format == "trace"))
-    places = (map(read_session, same) for _, same in groupby(sessions, key=lambda session: session.session_id))
-    return (trace for traces in places if (trace := reduce(lambda best, next_: merge(next_, best), traces)).agents)
+    sessions = find_sessions(Path(path))
+    sessions.sort(key=lambda session: (session.session_id, session.format == TRACE_FORMAT))
+    traces = (_read_as_one(places) for _, places in groupby(sessions, key=lambda session: session.session_id))
+    return (trace for trace in traces if trace.agents)
 
 
 def default_folders() -> list[Path]:
     """Where `auto` looks."""
-    return list(dict.fromkeys([*claude_code.default_folders(), *omp.default_folders()]))
+    return list(dict.fromkeys(folder for reader in reversed(READERS) for folder in reader.default_folders()))
 
 
-def find_sessions(path: Path, *, traces_only: bool = False) -> list[SessionFiles]:
-    """`path` is any folder above transcripts or trace files, one of those files, or a `wf_*` folder."""
+def find_sessions(path: Path) -> list[SessionFiles]:
+    """`path` is any folder above transcripts or trace files, one of those files, or a run's folder."""
+    return discover(path).sessions
+
+
+def discover(path: Path, *, traces_only: bool = False) -> Discovered:
+    """Like `find_sessions`, and also says what was left. With `traces_only`, each JSON file must be a trace file."""
     path = Path(os.path.abspath(path))
     if not path.exists():
         raise RunatlasError(f"{path}: no such file or folder.")
+    companions = dict.fromkeys(other for reader in READERS for other in reader.companions(path))
+    files = [file for place in (path, *companions) for file in _files_at(place)]
     if path.is_dir():
-        return _claim([*walk(path), *_run_record_of(path)], traces_only)
-    if path.suffix == ".json" and role_of(path.name) is None:
-        return trace_file.claim_sessions(_stat([path]), in_traces_folder=True)
-    # A transcript brings its agents: those in the folder of its name, and 2.0's beside it.
-    beside = [other for other in path.parent.glob("agent-*") if other != path] if role_of(path.name) == "main" else []
-    files = [*_stat([path, *beside]), *walk(path.with_name(path.name.removesuffix(".gz")).with_suffix(""))]
-    return [found for found in _claim(files, False) if any(file.path == str(path) for file in found.files)]
+        return Discovered(trace_file.claim_sessions(files, in_traces_folder=True), []) if traces_only else _claim(files)
+    sessions = [found for found in _claim(files).sessions if any(file.path == str(path) for file in found.files)]
+    if sessions:
+        return Discovered(sessions, [])
+    if path.suffix == ".json" and not any(reader.owns(path) for reader in READERS):
+        # It is meant as a trace file, so reading it says what is wrong with it.
+        return Discovered(trace_file.claim_sessions(files[:1], in_traces_folder=True), [])
+    return Discovered([], files[:1])
 
 
 def walk(folder: Path) -> Iterator[SourceFile]:
-    pending, linked = [str(folder)], {os.path.realpath(folder)}
+    """The files below a folder that any reader may want."""
+    endings = (".json", *(ending for reader in READERS for ending in reader.endings))
+    pending = [str(folder)]
+    linked = {os.path.realpath(folder)}
     while pending:
         try:
             with os.scandir(pending.pop()) as listing:
@@ -57,58 +78,61 @@ def walk(folder: Path) -> Iterator[SourceFile]:
             continue
         for entry in entries:
             try:
-                if entry.is_dir():
-                    if entry.name not in _NEVER_TRANSCRIPTS and not (
-                        entry.is_symlink() and _is_loop(entry.path, linked)
-                    ):
-                        pending.append(entry.path)
-                elif entry.name.endswith(_ENDINGS) and entry.is_file():
-                    stat = entry.stat()
-                    yield SourceFile(entry.path, stat.st_size, stat.st_mtime_ns)
+                if not entry.is_dir():
+                    if entry.name.endswith(endings) and entry.is_file():
+                        stat = entry.stat()
+                        yield SourceFile(entry.path, stat.st_size, stat.st_mtime_ns)
+                elif entry.name not in _NEVER_TRANSCRIPTS and not (entry.is_symlink() and _is_loop(entry.path, linked)):
+                    pending.append(entry.path)
             except OSError:
-                continue  # Claude Code deletes files while we look.
+                continue  # A harness deletes files while we look.
 
 
 def read_cwd(session: SessionFiles) -> str | None:
-    return omp.read_cwd(session) if session.format == "omp" else claude_code.read_cwd(session)
+    """The folder in which a session ran."""
+    return reader_named(session.format).read_cwd(session)
 
 
-def read_session(session: SessionFiles, checkpoints: Checkpoints | None = None) -> Trace:
-    """A pure function of the files. A transcript never raises: one unreadable session must not stop a build."""
-    if session.format == "trace":
+def read_session(session: SessionFiles, options: ReadOptions = _WITHOUT_WORDS) -> BuiltSession:
+    """Reads one session. A transcript never raises: one unreadable session must not stop a build."""
+    if session.format == TRACE_FORMAT:
         path = Path(session.files[0].path)
         trace = trace_file.read_trace_file(path)
         if trace.id != session.session_id:
             raise RunatlasError(f"{path}: it holds session {trace.id}, so it must be named {trace.id}.json.")
-        return trace
+        return BuiltSession(trace)
     try:
-        return omp.read_session(session) if session.format == "omp" else claude_code.read_session(session, checkpoints)
+        return build_session(reader_named(session.format).read(session, options), options.keeps_words)
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
         notice = Notice("unreadable", one_line(session.files[0].name) or "")
-        return Trace(session.session_id, session.format, notices=(notice,))
+        return BuiltSession(Trace(session.session_id, session.format, notices=(notice,)))
 
 
-def _claim(files: list[SourceFile], traces_only: bool) -> list[SessionFiles]:
-    if traces_only:
-        return trace_file.claim_sessions(files, in_traces_folder=True)
-    sessions = omp.claim_sessions(files)
-    if taken := {file.path for session in sessions for file in session.files}:
-        files = [file for file in files if file.path not in taken]
-    sessions += claude_code.claim_sessions(files)
+def _read_as_one(places: Iterable[SessionFiles]) -> Trace:
+    """The first place is believed most."""
+    traces = (read_session(place).trace for place in places)
+    return reduce(lambda best, other: merge(other, best), traces)
+
+
+def _claim(files: list[SourceFile]) -> Discovered:
+    sessions: list[SessionFiles] = []
+    for reader in READERS:
+        claimed = reader.claim([file for file in files if file.path.endswith(reader.endings)])
+        sessions += claimed
+        files = _unclaimed(files, claimed)
     # A built site holds a `trace.json` beside each page, and is no source.
-    others = (file for file in files if role_of(file.basename) is None and not _is_in_site(file))
-    return sessions + trace_file.claim_sessions(others, in_traces_folder=False)
+    files = [file for file in files if not _is_in_site(file)]
+    traces = trace_file.claim_sessions(files, in_traces_folder=False)
+    return Discovered(sessions + traces, [file for file in _unclaimed(files, traces) if file.size])
+
+
+def _unclaimed(files: list[SourceFile], sessions: list[SessionFiles]) -> list[SourceFile]:
+    taken = {file.path for session in sessions for file in session.files}
+    return [file for file in files if file.path not in taken]
 
 
 def _is_in_site(file: SourceFile) -> bool:
     return file.basename == "trace.json" and os.path.exists(os.path.join(os.path.dirname(file.path), "graph.svg"))
-
-
-def _run_record_of(folder: Path) -> list[SourceFile]:
-    """A run's record lies outside its folder."""
-    if folder.parent.name != "workflows" or folder.parent.parent.name != "subagents":
-        return []
-    return _stat([folder.parents[2] / "workflows" / f"{folder.name}.json"])
 
 
 def _is_loop(link: str, followed: set[str]) -> bool:
@@ -119,5 +143,9 @@ def _is_loop(link: str, followed: set[str]) -> bool:
     return False
 
 
-def _stat(paths: Iterable[Path]) -> list[SourceFile]:
-    return [SourceFile(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in paths if path.is_file()]
+def _files_at(path: Path) -> Iterator[SourceFile]:
+    if path.is_dir():
+        yield from walk(path)
+    elif path.is_file():
+        stat = path.stat()
+        yield SourceFile(str(path), stat.st_size, stat.st_mtime_ns)

@@ -1,0 +1,130 @@
+"""Pairs an agent's tool calls with their results."""
+
+import json
+import zlib
+from collections.abc import Collection, Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from runatlas.model import FileChange, Span, step_id
+from runatlas.model.values import one_line
+from runatlas.readers.builder import references
+from runatlas.readers.builder.paths import resolve
+from runatlas.readers.builder.references import Made
+from runatlas.readers.events import CallBegan, CallEnded, CallStarted, CallWaits
+
+_LINE_CHARS = 160
+
+
+class Unanswered(Struct, gc=False):
+    """What is needed of a call only until its result comes."""
+
+    command: str | None
+    cwd: str | None
+    branch: str | None
+
+
+class Calls(Struct):
+    """One agent's calls so far. Their times are epoch milliseconds, paths are as written, and targets are hashes."""
+
+    session_id: str
+    agent_id: str
+    spans: dict[str, Span] = {}
+    """By the harness's id. A call without a time starts at 0."""
+    made: list[Made] = []
+    unanswered: dict[str, Unanswered] = {}
+    reused: dict[str, str] = {}
+    """For an id that a provider gave to several calls, the key of the latest in `spans`."""
+
+    def start(self, event: CallStarted) -> Span | None:
+        """Returns the new call, or None if this only repeats one."""
+        key = event.id
+        if key in self.spans:
+            before = self.spans[self.reused.get(key, key)]
+            if before.response == event.response or before.status is None:
+                return None
+            key = self.reused[event.id] = f"{event.id}/{event.response}"
+        subject = event.subject
+        self.spans[key] = span = Span(
+            agent_id=self.agent_id,
+            kind="ask" if event.action == "ask" else "tool",
+            start_ms=event.t_ms or 0,
+            tool=event.tool,
+            text=event.line or one_line(subject, _LINE_CHARS),
+            id=step_id(self.session_id, key),
+            call_id=one_line(event.id),
+            action=event.action,
+            target=zlib.crc32(subject.encode(errors="replace")) if subject else None,
+            response=event.response,
+        )
+        command = subject if event.action == "shell" else None
+        self.unanswered[key] = Unanswered(command, event.cwd, event.branch)
+        return span
+
+    def begin(self, event: CallBegan) -> None:
+        """Moves an open call's start to when its tool began."""
+        key = self.reused.get(event.id, event.id)
+        if key in self.unanswered:
+            self.spans[key] = replace(self.spans[key], start_ms=event.t_ms)
+
+    def mark_wait(self, event: CallWaits) -> None:
+        """Tells waiting from work."""
+        key = self.reused.get(event.id, event.id)
+        span = self.spans.get(key)
+        if span and span.kind != "ask":
+            self.spans[key] = replace(span, kind="wait" if event.waits else "tool", other_id=event.other_id)
+
+    def end(self, event: CallEnded) -> Span | None:
+        """Returns the call that this answers, or None if no call was waiting for it."""
+        key = self.reused.get(event.id, event.id)
+        asked = self.unanswered.pop(key, None)
+        if asked is None:
+            return None
+        span = self.spans[key]
+        changes: tuple[FileChange, ...] = ()
+        if event.edits and event.status == "ok":
+            changes = tuple(
+                FileChange(resolve(edit.path, asked.cwd), edit.lines_added, edit.lines_removed) for edit in event.edits
+            )
+        self.spans[key] = span = replace(
+            span,
+            end_ms=None if event.t_ms is None else max(event.t_ms, span.start_ms),
+            status=event.status,
+            failed=event.status == "failed" or (event.is_error and event.status == "interrupted"),
+            changes=changes,
+        )
+        if event.status != "rejected":
+            self.made += references.made_by(span, event.output, asked.command, asked.cwd, asked.branch)
+        return span
+
+    def drop(self, responses: Collection[str]) -> None:
+        """Forgets the calls that these responses made, once they turn out to be copies."""
+        self.spans = {key: span for key, span in self.spans.items() if span.response not in responses}
+        kept = {span.id for span in self.spans.values()}
+        self.made = [made for made in self.made if made.step_id in kept]
+
+    def absorb(self, other: "Calls") -> None:
+        """Adds the calls of another file of the same agent, which may repeat some."""
+        for key, span in other.spans.items():
+            if key not in self.spans or self.spans[key].status is None:
+                self.spans[key] = replace(span, agent_id=self.agent_id)
+        self.made += other.made
+
+
+def input_text(event: CallStarted) -> str:
+    """A call's input as a person would read it: the command alone, or a line for each argument.
+
+    It is not JSON, whose escapes would hide a secret from the scrubber.
+    """
+    if event.action == "shell" and event.subject:
+        return event.subject
+    if not isinstance(event.input, Mapping):
+        return event.input
+    return "\n".join(_argument(name, value) for name, value in event.input.items())
+
+
+def _argument(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        return f"{name}: {json.dumps(value, ensure_ascii=False)}"
+    return f"{name}:\n{value}" if "\n" in value else f"{name}: {value}"

@@ -1,0 +1,18 @@
+"""The readers. This is the only place outside a harness's own package that names it."""
+
+from runatlas.readers.claude_code import ClaudeCodeReader
+from runatlas.readers.omp import OmpReader
+from runatlas.readers.protocol import Reader
+
+# Each is offered the files that those before it have left.
+READERS: list[Reader] = [OmpReader(), ClaudeCodeReader()]
+
+
+def reader_named(name: str) -> Reader:
+    """The reader that claimed a session, by the session's `format`."""
+    return next(reader for reader in READERS if reader.name == name)
+
+
+def is_built_in_tool(tool: str) -> bool:
+    """Whether the tool comes with any harness."""
+    return any(tool in reader.built_in_tools for reader in READERS)
