@@ -8,7 +8,7 @@ from runatlas.model import Edge
 from runatlas.model.scene import SceneAgent
 from runatlas.pages.bundle import script, stylesheet
 from runatlas.pages.replay import replay
-from runatlas.readers.discovery import find_sessions, read_session
+from runatlas.readers.discovery import read
 from tests.stories import agent, event, scene, session, shipped, woken_worker
 
 # What a reader sees in the chosen view, read from visible words and marks alone.
@@ -113,7 +113,7 @@ def test_a_session_and_a_scene_with_equal_times_agree_with_frame_at(page, site):
 
 
 def test_recorded_omp_sessions_agree_with_frame_at(page, site, shared):
-    traces = [trace for trace in map(read_session, find_sessions(shared / "corpus/omp")) if len(trace.agents) > 4]
+    traces = [trace for trace in read(shared / "corpus/omp") if len(trace.agents) > 4]
     assert len(traces) == 2
     page.goto(site(*traces))
     assert_players_agree(page, traces)

@@ -1,5 +1,4 @@
 import os
-import pickle
 import shutil
 from pathlib import Path
 
@@ -8,9 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from runatlas.model.conversation import unpack
 from runatlas.readers import checkpoints
 from runatlas.readers.claude_code.records import LINES
 from runatlas.readers.discovery import find_sessions, read_session
+from runatlas.readers.protocol import ReadOptions
 from tests.corpora import CASES_WITH_TRUTH
 from tests.running import output_tokens, run
 from tests.transcripts import FIRST, family
@@ -54,6 +55,11 @@ def test_a_rewritten_file_is_read_from_its_start(grows):
     assert ingest() == 1200
 
 
+def reading(session, marks=None):
+    trace, conversation = read_session(session, ReadOptions(keeps_words=True, checkpoints=marks))
+    return trace, list(unpack(conversation))
+
+
 def check_growth(source, shares):
     """Cuts fall between lines and within them."""
     shutil.rmtree("grown", ignore_errors=True)
@@ -64,7 +70,7 @@ def check_growth(source, shares):
             cut = int(len(data) * share)
             path.write_bytes(data[: cut if within_a_line or share == 1 else data.rfind(b"\n", 0, cut) + 1])
         for session in find_sessions(Path("grown")):
-            assert read_session(session, marks) == read_session(session)
+            assert reading(session, marks) == reading(session)
     assert marks
 
 
@@ -79,12 +85,9 @@ def test_the_same_holds_for_real_and_damaged_sessions(shared):
         check_growth(shared / source, [(0.3, False), (0.5, True), (0.8, False)])
 
 
-def test_a_bookmark_that_names_foreign_code_is_passed_over():
-    class Foreign:
-        def __reduce__(self):
-            return os.mkdir, ("made",)
-
+def test_a_damaged_checkpoint_is_passed_over():
     (session,), marks = find_sessions(family().write("projects")), {}
-    expected = read_session(session, marks)
-    assert read_session(session, {k: replace(v, state=pickle.dumps(Foreign())) for k, v in marks.items()}) == expected
-    assert not Path("made").exists()
+    expected = reading(session, marks)
+    damaged = {path: replace(mark, state=mark.state[:-9]) for path, mark in marks.items()}
+    assert damaged
+    assert reading(session, damaged) == expected

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from runatlas.readers import claude_code
+from runatlas.readers import discovery
 from runatlas.store import database
 from tests.running import contents, output_tokens, query, rows, run
 from tests.transcripts import FIRST, SECOND, family, workflow
@@ -119,10 +119,8 @@ def test_a_damaged_cache_is_only_a_miss(work):
 def test_one_unreadable_session_stops_nothing(monkeypatch):
     family().write("projects")
     workflow(SECOND).write("projects")
-    read = claude_code.read_session
-    monkeypatch.setattr(
-        claude_code, "read_session", lambda files, *a: read(files, *a) if files.session_id == SECOND else {}[0]
-    )
+    build = discovery.build_session
+    monkeypatch.setattr(discovery, "build_session", lambda draft, *a: build(draft, *a) if draft.id == SECOND else {}[0])
     assert f"{FIRST}.jsonl: the file could not be read" in run("ingest", *OPTIONS).output
     assert query("s.db", "SELECT id FROM sessions") == [(SECOND,)]
 

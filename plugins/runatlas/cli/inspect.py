@@ -10,7 +10,6 @@ import click
 from runatlas.analysis.wording import duration, minute
 from runatlas.cli.options import with_settings
 from runatlas.errors import RunatlasError
-from runatlas.readers.claude_code.layout import role_of
 from runatlas.settings import Settings, Source
 
 
@@ -66,16 +65,14 @@ def _list(settings: Settings) -> None:
 
 
 def _write(name: str, text: str, source: Path) -> None:
+    from runatlas.readers.registry import READERS
+
     if name == "-":
         click.echo(text, nl=False)
         return
     path = Path(os.path.abspath(name))
-    if path.exists() and (path == source or role_of(path.name) not in (None, "run_record") or _is_run_record(path)):
+    if path.exists() and (path == source or any(reader.owns(path) for reader in READERS)):
         raise RunatlasError(f"{path}: this is one of a session's own files, and runatlas never writes to those.")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text.encode(errors="replace"))
     click.echo(f"Wrote {name}", err=True)
-
-
-def _is_run_record(path: Path) -> bool:
-    return role_of(path.name) == "run_record" and path.parent.name == "workflows"

@@ -11,10 +11,11 @@ from runatlas.analysis.status import is_live
 from runatlas.errors import RunatlasError
 from runatlas.formats.yaml_file import read_document
 from runatlas.model import Agent, Run, Trace
+from runatlas.model.files import TRACE_FORMAT, SessionFiles
 from runatlas.pipeline.sessions import view_options
 from runatlas.privacy.scrub import Scrubber
 from runatlas.readers import discovery
-from runatlas.readers.claude_code.layout import run_id_of
+from runatlas.readers.registry import READERS, reader_named
 from runatlas.settings import Settings
 from runatlas.store.scan import scan
 from runatlas.times import now_ms
@@ -23,10 +24,9 @@ log = logging.getLogger("mkdocs.plugins.runatlas")
 
 
 def inspect_run(path: Path, settings: Settings, groups_file: Path | None) -> tuple[SessionReport, RunReport]:
-    if path.name == "journal.jsonl":
-        path = path.parent
-    elif path.is_dir() and (transcript := path.with_name(f"{path.name}.jsonl")).is_file():
-        path = transcript
+    """Analyses the one run or session at `path`."""
+    for reader in READERS:
+        path = reader.inspected(path)
     traces = list(discovery.read(path))
     if len(traces) != 1:
         found = f"{len(traces)} sessions" if traces else "no workflow run and no session"
@@ -45,17 +45,26 @@ def inspect_run(path: Path, settings: Settings, groups_file: Path | None) -> tup
 
 def list_runs(settings: Settings) -> Iterator[tuple[str, SessionReport, RunReport]]:
     """Each run under the sources, with its folder."""
-    for found in scan(settings, ()).found.values():
-        for part in found.parts:
-            folders = {run_id_of(file): str(Path(file.path).parent) for file in part.files}
-            if folders.keys() - {None}:
-                report = _report(discovery.read_session(part), settings)
-                yield from ((folders[run.run.id], report, run) for run in report.runs if run.run.id in folders)
+    for session, folders in _sessions_with_runs(settings):
+        report = _report(discovery.read_session(session).trace, settings)
+        for run in report.runs:
+            if run.run.id in folders:
+                yield str(folders[run.run.id]), report, run
 
 
 def find_run(run_id: str, settings: Settings) -> Path | None:
-    parts = (part for found in scan(settings, ()).found.values() for part in found.parts)
-    return next((Path(file.path).parent for part in parts for file in part.files if run_id_of(file) == run_id), None)
+    """The folder of the run with this id, if it is under the sources."""
+    return next((folders[run_id] for _, folders in _sessions_with_runs(settings) if run_id in folders), None)
+
+
+def _sessions_with_runs(settings: Settings) -> Iterator[tuple[SessionFiles, dict[str, Path]]]:
+    for found in scan(settings, ()).found.values():
+        for session in found.parts:
+            if session.format == TRACE_FORMAT:
+                continue
+            folders = reader_named(session.format).run_folders(session)
+            if folders:
+                yield session, folders
 
 
 def _report(trace: Trace, settings: Settings) -> SessionReport:

@@ -1,21 +1,13 @@
 """The tools that come with a harness. Any other tool's name is a user's word."""
 
-from runatlas.readers.omp.tools import BUILT_IN_TOOLS as OMP_TOOLS
+from runatlas.model import HIDDEN_TOOLS
+from runatlas.readers.registry import is_built_in_tool
 
-MCP_TOOL = "MCP tool"
-OTHER_TOOL = "other tool"
-
-_CLAUDE_CODE_TOOLS = """
-    Agent AgentOutputTool AskUserQuestion Bash BashOutput CronCreate CronDelete CronList Edit EnterPlanMode
-    EnterWorktree ExitPlanMode ExitWorktree Glob Grep KillBash KillShell LS LSP ListAgents ListMcpResourcesTool Monitor
-    MultiEdit NotebookEdit NotebookRead PowerShell Read ReadMcpResourceTool ReportFindings ScheduleWakeup SendMessage
-    SendUserMessage Skill SlashCommand StructuredOutput SubagentHandback Task TaskCreate TaskGet TaskList TaskOutput
-    TaskStop TaskUpdate TeamCreate TeamDelete TodoRead TodoWrite ToolSearch WebFetch WebSearch Workflow Write
-"""
-_NAMED = frozenset({*_CLAUDE_CODE_TOOLS.split(), *OMP_TOOLS, MCP_TOOL, OTHER_TOOL})
+MCP_TOOL, OTHER_TOOL = HIDDEN_TOOLS
 
 
 def public_tool_name(tool: str | None) -> str | None:
-    if tool is None or tool in _NAMED:
+    """The name if it may be published, else the kind of tool."""
+    if tool is None or tool in HIDDEN_TOOLS or is_built_in_tool(tool):
         return tool
     return MCP_TOOL if tool.startswith("mcp_") else OTHER_TOOL

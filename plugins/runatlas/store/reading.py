@@ -12,11 +12,13 @@ from msgspec.structs import replace
 
 from runatlas.code_digest import parser_digest
 from runatlas.errors import RunatlasError
-from runatlas.model import DAMAGE_WORDS
+from runatlas.model import DAMAGE_WORDS, Trace
+from runatlas.model.conversation import merge_conversations
 from runatlas.model.merge import merge
 from runatlas.readers import checkpoints
 from runatlas.readers.checkpoints import Checkpoints
 from runatlas.readers.discovery import read_session
+from runatlas.readers.protocol import ReadOptions
 from runatlas.settings import Settings
 from runatlas.store.cache import Cache, open_cache
 from runatlas.store.scan import SessionSource
@@ -28,16 +30,21 @@ _PARALLEL_FROM_BYTES = 32 * 2**20
 
 
 class Reading(NamedTuple):
+    """One session as a worker read it."""
+
     trace: bytes
+    """As JSON."""
     conversation: bytes
     """Packed. Empty if none was kept."""
     damage: list[str]
+    """A line for the log about each fault in its files."""
     checkpoints: Checkpoints
 
 
 def read_in_batches(
     changed: Sequence[SessionSource], settings: Settings, scheduler: str | None
 ) -> Generator[list[tuple[SessionSource, Reading]], None, None]:
+    """Yields each batch with its readings, always in the same order."""
     batches = list(_batches(changed))
     with ExitStack() as stack:
         executor: Executor | None
@@ -64,15 +71,25 @@ def _read(found: SessionSource, marks: Checkpoints) -> Reading:
     for path in (part.files[0].path for part in found.parts):
         if not os.path.exists(os.path.dirname(os.path.dirname(path))):
             raise RunatlasError(f"{path}: a worker cannot see this file. Each needs the sources at the same path.")
-    trace = reduce(merge, sorted((read_session(part, marks) for part in found.parts), key=lambda trace: trace.end_ms))
+    options = ReadOptions(found.keeps_words, marks)
+    parts = sorted((read_session(part, options) for part in found.parts), key=lambda part: part.trace.end_ms)
+    trace = reduce(merge, (part.trace for part in parts))
+    conversation = reduce(merge_conversations, (part.conversation for part in parts))
+    trace = replace(trace, sample=trace.sample or found.sample)
+    damage: list[str] = []
     if found.origin == "transcripts":
         trace = replace(trace, host_id=found.host, instance=found.instance)
+        damage = list(_damage_lines(found, trace))
+    return Reading(msgspec.json.encode(trace), conversation, damage, marks)
+
+
+def _damage_lines(found: SessionSource, trace: Trace) -> Iterator[str]:
     paths = {file.name: file.path for part in found.parts for file in part.files}
-    damage = [
-        ":".join(filter(None, (paths.get(n.file, n.file), str(n.line or ""), f" {DAMAGE_WORDS[n.damage]}")))
-        for n in (trace.notices if found.origin == "transcripts" else ())
-    ]
-    return Reading(msgspec.json.encode(replace(trace, sample=trace.sample or found.sample)), b"", damage, marks)
+    for notice in trace.notices:
+        place = paths.get(notice.file, notice.file)
+        if notice.line:
+            place += f":{notice.line}"
+        yield f"{place}: {DAMAGE_WORDS[notice.damage]}"
 
 
 def _checkpoints(cache: Cache, found: SessionSource) -> Checkpoints:

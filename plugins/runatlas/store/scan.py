@@ -11,9 +11,9 @@ from pathlib import Path
 from runatlas.code_digest import parser_digest
 from runatlas.errors import RunatlasError
 from runatlas.model import is_folder_name
-from runatlas.model.files import SessionFiles, SourceFile
+from runatlas.model.files import TRACE_FORMAT, SessionFiles, SourceFile
 from runatlas.readers import discovery
-from runatlas.readers.claude_code.layout import reading_order
+from runatlas.readers.registry import reader_named
 from runatlas.repository import pseudonym
 from runatlas.settings import AUTO, Settings, Source
 from runatlas.store.places import Places
@@ -33,37 +33,47 @@ class SessionSource:
     host: str
     instance: str
     sample: bool
+    keeps_words: bool
     parts: list[SessionFiles] = field(default_factory=list)
+    """Each is read apart, and their traces are merged."""
     places: list[str] = field(default_factory=list)
 
     @property
     def size(self) -> int:
+        """Of all its files, in bytes."""
         return sum(file.size for part in self.parts for file in part.files)
 
     def sizes(self) -> dict[str, int]:
+        """The size of each file by its name; of two copies, the larger."""
         files = sorted((file for part in self.parts for file in part.files), key=lambda file: file.size)
         return {ascii(file.name): file.size for file in files}
 
     @cached_property
     def fingerprint(self) -> str:
-        files = sorted((file.name, file.size, file.mtime_ns) for part in self.parts for file in part.files)
-        return hashlib.sha256(ascii((parser_digest(), self.host, self.sample, files)).encode()).hexdigest()[:20]
+        """Equal for as long as reading it again would give the same."""
+        states = sorted(ascii(part.state) for part in self.parts)
+        facts = (parser_digest(), self.host, self.sample, self.keeps_words, states)
+        return hashlib.sha256(ascii(facts).encode()).hexdigest()[:20]
 
     def add(self, session: SessionFiles, places: Sequence[str]) -> None:
+        """Takes in the session's files from one more source."""
         self.places += places
         known = {file.path for part in self.parts for file in part.files}
-        if not (new := [file for file in session.files if file.path not in known]):
+        if all(file.path in known for file in session.files):
             return
-        if self.parts and self.parts[0].format == session.format == "claude-code":
-            # A parent may be in one place and its agents in another, so they are read as one.
-            files = tuple(sorted((*self.parts[0].files, *new), key=reading_order))
-            self.parts[0] = SessionFiles(self.session_id, session.format, files)
-        else:
-            self.parts.append(session)
+        for number, part in enumerate(self.parts):
+            if part.format == session.format != TRACE_FORMAT:
+                joined = reader_named(session.format).joined(part, session)
+                if joined:
+                    self.parts[number] = joined
+                    return
+        self.parts.append(session)
 
 
 @dataclass
 class Scan:
+    """What the sources hold."""
+
     found: dict[tuple[str, Origin], SessionSource] = field(default_factory=dict)
     other_repos: int = 0
     """How many sessions `scope: repo` passed over."""
@@ -72,13 +82,17 @@ class Scan:
 
 
 def scan(settings: Settings, this_repos: Collection[str], also_auto: Sequence[Path] = ()) -> Scan:
-    """`this_repos` are the sessions already known to be this repo's, which stay so if it moves."""
-    result, places, own_host = Scan(), Places(settings), settings.host
+    """Lists the sessions. `this_repos` are those already known to be this repo's, which stay so if it moves."""
+    result = Scan()
+    places = Places(settings)
+    own_host = settings.host
     for source, folder in source_folders(settings, also_auto):
-        root, instance = os.path.realpath(folder), ""
-        for session in discovery.find_sessions(
-            Path(root), traces_only=folder == settings.traces_dir and _only_json(folder)
-        ):
+        root = os.path.realpath(folder)
+        instance = ""
+        traces_only = folder == settings.traces_dir and _only_json(folder)
+        discovered = discovery.discover(Path(root), traces_only=traces_only)
+        result.unknown_files.update(file.path for file in discovered.unknown)
+        for session in discovered.sessions:
             if not is_folder_name(session.session_id):
                 log.info("runatlas: %s: skipped, since its session id cannot name a folder", session.files[0].path)
                 continue
@@ -86,7 +100,7 @@ def scan(settings: Settings, this_repos: Collection[str], also_auto: Sequence[Pa
                 # A run's record lies outside the run's folder.
                 inside = next((file.path for file in session.files if file.path.startswith(root)), root)
                 seen = [places.of_path(inside)]
-            elif session.format == "trace":
+            elif session.format == TRACE_FORMAT:
                 continue
             elif session.session_id in this_repos or settings.repository.holds(_cwd_of(session)):
                 seen = [AUTO, places.this_repo]
@@ -95,15 +109,17 @@ def scan(settings: Settings, this_repos: Collection[str], also_auto: Sequence[Pa
             else:
                 result.other_repos += 1
                 continue
-            origin: Origin = "trace files" if session.format == "trace" else "transcripts"
+            origin: Origin = "trace files" if session.format == TRACE_FORMAT else "transcripts"
             host = source.host or own_host
             instance = instance or pseudonym(f"{host}\n{places.of_path(root)}")
-            found = SessionSource(session.session_id, origin, host, instance, source.sample)
+            keeps_words = settings.options.keep_conversations
+            found = SessionSource(session.session_id, origin, host, instance, source.sample, keeps_words)
             result.found.setdefault((session.session_id, origin), found).add(session, seen)
     return result
 
 
 def source_folders(settings: Settings, also_auto: Sequence[Path] = ()) -> Iterator[tuple[Source, Path]]:
+    """Each source with its folder or file. `auto` comes once for each of its folders that exists."""
     for source in settings.sources:
         if source.path == AUTO:
             yield from ((source, folder) for folder in (*discovery.default_folders(), *also_auto) if folder.exists())
