@@ -1,36 +1,23 @@
 """Streams the records of a JSON Lines file. Every whole record counts, whatever lies around it."""
 
-import codecs
 import gzip
 import io
-import json
-import re
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import IO, Any, Generic, TypeVar
 
 import msgspec
+import webencodings
 
 from runatlas.model import Damage, Notice
 from runatlas.model.files import SourceFile
 from runatlas.model.values import one_line
+from runatlas.readers.salvage import whole_objects, without_odd_fields
 
 MAX_LINE_BYTES = 64 * 2**20
-_MAX_ODD_FIELDS = 40
-_MAX_SALVAGE_MISSES = 200
 
 T = TypeVar("T")
-
-_RECORD_START = re.compile(r'\{\s*"')
-_PATH_STEP = re.compile(r"\.(\w+)|\[(\d+)\]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-# Some programs save every number with a point.
-_PLAIN = json.JSONDecoder(
-    strict=False,
-    parse_constant=lambda _: None,
-    parse_float=lambda text: int(number) if (number := float(text)).is_integer() else number,
-)
 
 
 class Cursor(msgspec.Struct):
@@ -47,16 +34,19 @@ class NoticeLog:
         self._seen: dict[tuple[str, Damage], tuple[int | None, int]] = {}
 
     def add(self, damage: Damage, file: SourceFile, line: int | None = None) -> None:
+        """Counts one fault. Only the first one's line is kept."""
         key = (one_line(file.name or file.basename) or "", damage)
         first_line, count = self._seen.get(key, (line, 0))
         self._seen[key] = (first_line, count + 1)
 
     def absorb(self, other: "NoticeLog") -> None:
+        """Adds all that another has gathered."""
         for key, (line, count) in other._seen.items():
             first_line, before = self._seen.get(key, (line, 0))
             self._seen[key] = (first_line, before + count)
 
     def notices(self) -> tuple[Notice, ...]:
+        """By file, then by kind."""
         return tuple(Notice(damage, file, *where) for (file, damage), where in sorted(self._seen.items()))
 
 
@@ -69,8 +59,12 @@ class Reader(Generic[T]):
         self._matters = matters
 
     def records(self, file: SourceFile, log: NoticeLog, cursor: Cursor | None = None) -> Iterator[T]:
-        decode, cursor = self._decode, cursor or Cursor()
-        offset, number, line = cursor.offset, cursor.line, b"\n"
+        """Yields the records from `cursor` on, and moves it once all are read. Damage is logged, never raised."""
+        decode = self._decode
+        cursor = cursor or Cursor()
+        offset = cursor.offset
+        number = cursor.line
+        line = b"\n"
         cursor.offset = 0
         try:
             with _open(file.path) as stream:
@@ -89,8 +83,10 @@ class Reader(Generic[T]):
                         yield from self._salvage(line, file, number, log)
                     else:
                         yield record
+                # An offset means nothing in a file that is unpacked or recoded on the way.
                 if line.endswith(b"\n") and isinstance(getattr(stream, "raw", None), io.FileIO):
-                    cursor.offset, cursor.line = stream.tell(), number
+                    cursor.offset = stream.tell()
+                    cursor.line = number
         except (OSError, EOFError, zlib.error):
             log.add("unreadable", file, number + 1 if number else None)
 
@@ -118,12 +114,12 @@ class Reader(Generic[T]):
             return next(self._salvage(bytes(raw), SourceFile("", 0, 0), 0, NoticeLog()), None)
 
     def _salvage(self, line: bytes, file: SourceFile, number: int, log: NoticeLog) -> Iterator[T]:
-        values, damage = _whole_objects(line.decode(errors="replace").strip("\ufeff \t\r\n"))
+        values, damage = whole_objects(line)
         if damage:
-            log.add("cut_off" if damage == "not_a_record" and _is_cut_off(line) else damage, file, number)
+            log.add(damage, file, number)
         for value in values:
             try:
-                record, dropped = self._without_odd_fields(value)
+                record, dropped = without_odd_fields(value, self._decode)
             except (ValueError, LookupError, TypeError, RecursionError) as error:
                 log.add("too_deep" if isinstance(error, RecursionError) else "not_a_record", file, number)
                 continue
@@ -131,26 +127,23 @@ class Reader(Generic[T]):
                 log.add("odd_field", file, number)
             yield record
 
-    def _without_odd_fields(self, value: dict[str, Any]) -> tuple[T, int]:
-        for dropped in range(_MAX_ODD_FIELDS):
-            try:
-                return self._decode(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))), dropped
-            except msgspec.ValidationError as error:
-                _drop_field(value, str(error).rpartition(" - at `$")[2])
-        raise ValueError("too many odd fields")
-
 
 def _open(path: str) -> IO[bytes] | gzip.GzipFile:
+    """The file as UTF-8. One that is so already is read as it lies, and can seek."""
     if path.endswith(".gz"):
         return gzip.open(path)
     stream = io.BufferedReader(io.FileIO(path), 2**16)
-    if stream.peek(2)[:2] not in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) or b"\0" not in stream.peek(4)[2:4]:
+    start, encoding = webencodings.decode(stream.peek(4)[:4], webencodings.UTF8, errors="replace")
+    # JSON starts with ASCII. Before anything else, what looks like a byte order mark is only damage.
+    if encoding is webencodings.UTF8 or not start.isascii():
         return stream
     # Windows PowerShell saves redirected text as UTF-16.
     return io.BufferedReader(_AsUtf8(io.TextIOWrapper(stream, "utf-16", errors="replace", newline="")))
 
 
 class _AsUtf8(io.RawIOBase):
+    """Text as a stream of UTF-8."""
+
     def __init__(self, text: io.TextIOBase) -> None:
         self._text = text
 
@@ -158,6 +151,7 @@ class _AsUtf8(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
+        # A character takes at most four bytes.
         data = self._text.read(len(buffer) // 4).encode()
         buffer[: len(data)] = data
         return len(data)
@@ -170,47 +164,3 @@ class _AsUtf8(io.RawIOBase):
 def _skip_rest_of_line(stream: IO[bytes] | gzip.GzipFile) -> None:
     while (chunk := stream.readline(2**20)) and not chunk.endswith(b"\n"):
         pass
-
-
-def _is_cut_off(line: bytes) -> bool:
-    return line.startswith(b"{") and not line.endswith(b"\n")
-
-
-def _whole_objects(text: str) -> tuple[list[dict[str, Any]], Damage | None]:
-    """The JSON objects on a line, and what is wrong with the rest of it."""
-    found: list[dict[str, Any]] = []
-    damage: Damage | None = None
-    position = end = misses = 0
-    while misses < _MAX_SALVAGE_MISSES and (start := _RECORD_START.search(text, position)):
-        try:
-            value, stop = _PLAIN.raw_decode(text, start.start())
-        except RecursionError:
-            return found, "too_deep"
-        except ValueError as error:
-            # A writer that was killed leaves half a record, and the next one starts where it stopped.
-            # All before the fault belongs to the broken record, but for the opening that caused it.
-            fault = getattr(error, "pos", start.end())
-            position, misses = max(start.end(), _resume_point(text, start.end(), fault)), misses + 1
-            continue
-        skipped = text[end : start.start()].strip()
-        if skipped:
-            damage = "not_a_record"
-        # After damage, an object that a comma or bracket follows is a piece of a broken record.
-        if not skipped or text[stop : stop + 8].lstrip()[:1] not in (",", "}", "]"):
-            found.append(value)
-        position = end = stop
-    return found, "not_a_record" if text[end:].strip() else damage
-
-
-def _resume_point(text: str, after: int, fault: int) -> int:
-    """Where the next record may start. Cut after a colon or comma, a record swallows the next as a value."""
-    if fault < len(text) and text[fault] != "{":
-        return fault - 4
-    return after if text[:fault].rstrip().endswith("}") else fault
-
-
-def _drop_field(value: Any, path: str) -> None:
-    *way, last = [key or int(index) for key, index in _PATH_STEP.findall(path)]
-    for step in way:
-        value = value[step]
-    del value[last]
