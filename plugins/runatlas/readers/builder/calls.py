@@ -41,10 +41,12 @@ class Calls(Struct):
         """Returns the new call, or None if this only repeats one."""
         key = event.id
         if key in self.spans:
-            before = self.spans[self.reused.get(key, key)]
-            if before.response == event.response or before.status is None:
+            latest = self.spans[self.reused.get(key, key)]
+            key = f"{event.id}/{event.response}"
+            is_repeat = self.spans[event.id].response == event.response or key in self.spans
+            if is_repeat or latest.status is None:
                 return None
-            key = self.reused[event.id] = f"{event.id}/{event.response}"
+            self.reused[event.id] = key
         subject = event.subject
         self.spans[key] = span = Span(
             agent_id=self.agent_id,

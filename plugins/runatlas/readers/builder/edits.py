@@ -20,8 +20,8 @@ def edit_from_texts(path: str, replacements: Iterable[tuple[str, str]]) -> Edit:
     """From each passage before and after. Where in the file they lie is not known, so hunks have no numbers."""
     lines: list[str] = []
     for before, after in replacements:
-        old = before.splitlines()
-        new = after.splitlines()
+        old = _lines(before)
+        new = _lines(after)
         if not old or len(old) + len(new) > _MOST_COMPARED_LINES:
             lines += ["@@", *(f"-{line}" for line in old), *(f"+{line}" for line in new)]
             continue
@@ -32,5 +32,12 @@ def edit_from_texts(path: str, replacements: Iterable[tuple[str, str]]) -> Edit:
 
 def new_file(path: str, content: str) -> Edit:
     """From all that a file was created with."""
-    lines = content.splitlines()
+    lines = _lines(content)
     return edit_from_diff(path, [f"@@ -0,0 +1,{len(lines)} @@", *(f"+{line}" for line in lines)])
+
+
+def _lines(text: str) -> list[str]:
+    """As git counts them. `str.splitlines` would also break at a form feed or a line separator."""
+    if not text:
+        return []
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n")

@@ -8,7 +8,10 @@ from pathlib import Path
 from runatlas.model.values import folder_name
 from runatlas.repository import Repository
 
-_ROOTED = re.compile(r"[/~$%]|[A-Za-z]:|[a-z][a-z0-9+.-]*://")
+_ADDRESS = re.compile(r"[a-z][a-z0-9+.-]+://")
+# A home folder, a variable or a drive.
+_NAMED_ROOT = re.compile(r"(?:~[^/]*|\$\{?\w+\}?|%\w+%)(?:/|$)|[A-Za-z]:/?")
+_DRIVE_IN_GIT_BASH = re.compile(r"^/([A-Za-z])/")
 _DRIVE = re.compile(r"[A-Za-z]:(?:/|$)")
 # Where tools keep a repo's worktrees inside its checkout.
 _NESTED_WORKTREE = re.compile(r"/(?:\.[\w-]+/worktrees|\.worktrees)/[^/]+")
@@ -17,9 +20,16 @@ _NESTED_WORKTREE = re.compile(r"/(?:\.[\w-]+/worktrees|\.worktrees)/[^/]+")
 def resolve(path: str, cwd: str | None) -> str:
     """The path with `/`, and without `.` or `..`. It stays relative if `cwd` is not known."""
     path = path.replace("\\", "/")
-    if cwd and not _ROOTED.match(path):
+    if _ADDRESS.match(path):
+        return path
+    if cwd and not path.startswith("/") and not _NAMED_ROOT.match(path):
         path = cwd.replace("\\", "/") + "/" + path
-    return posixpath.normpath(path)
+    root = _NAMED_ROOT.match(path)
+    if root is None:
+        return posixpath.normpath(path)
+    # A `..` must not take the root away, or the rest would seem to lie in the repo.
+    below = posixpath.normpath(path[root.end() :].lstrip("/"))
+    return root[0] if below == "." else root[0] + below
 
 
 class SessionRepo:
@@ -37,6 +47,8 @@ class SessionRepo:
 
     def absolute(self, path: str) -> str:
         """The path as seen from the session's folder."""
+        if self._cwd and _DRIVE.match(self._cwd):
+            path = _DRIVE_IN_GIT_BASH.sub(r"\1:/", path)
         return resolve(path, self._cwd)
 
     def relative(self, path: str) -> str | None:

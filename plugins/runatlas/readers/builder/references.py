@@ -15,11 +15,12 @@ _PULL_REQUEST = re.compile(r"https://[\w.-]+/[\w.-]+/[\w.-]+/pull/\d+")
 _WRITES_RECORD = re.compile(r"\brunatlas\b.{0,200}\bproject\b.{0,200}\b(?:decide|invoke|link)\b", re.DOTALL)
 _RECEIPT = re.compile(r"\brecorded ([0-9A-HJKMNP-TV-Z]{26})\b")
 _COMMITS = re.compile(r"\bgit\b.{0,200}?\b(?:commit|cherry-pick|revert|rebase|merge|am)\b")
-_COMMIT = re.compile(r"^\[(.{1,200}?) ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
+_COMMIT = re.compile(r"^\[(.{1,200}?) ([0-9a-f]{7,40})\] ([^\r\n]*)", re.MULTILINE)
 _ONLY_READS = re.compile(r"\b(?:cat|head|tail|less|grep|rg|sed|awk|jq|echo|printf|gh|curl|git +(?:log|show|diff))\b")
 _CHANGES_FOLDER = re.compile(
     r"""(?:(?:^|[;&|(\n])\s*(?:cd|pushd)|(?P<once>\bgit)\s+-C)\s+(?:"(?P<a>[^"]*)"|'(?P<b>[^']*)'|(?P<c>[^\s;&|]+))"""
 )
+_FINISHED_SUBSHELL = re.compile(r"\(\s*(?:cd|pushd)\s[^()]*\)")
 _SCRATCH = re.compile(r"mktemp|\$\{?(?:TMP|TEMP)|=[\"']?(?:/private)?/tmp\b", re.IGNORECASE)
 _SCRATCH_FOLDER = "/tmp/scratch"
 
@@ -71,6 +72,7 @@ def _folder_after(command: str, cwd: str | None) -> str | None:
     """The folder in which the last part of a command runs, as far as the text shows."""
     shell_folder = cwd
     git_folder = None
+    command = _FINISHED_SUBSHELL.sub("", command)
     for change in _CHANGES_FOLDER.finditer(command):
         named = change["a"] or change["b"] or change["c"] or "."
         if "$" in named or "`" in named:
