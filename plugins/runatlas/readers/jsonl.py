@@ -27,27 +27,27 @@ class Cursor(msgspec.Struct):
     line: int = 0
 
 
-class NoticeLog:
+class NoticeLog(msgspec.Struct):
     """Gathers damage as one notice for each file and kind."""
 
-    def __init__(self) -> None:
-        self._seen: dict[tuple[str, Damage], tuple[int | None, int]] = {}
+    seen: dict[tuple[str, Damage], tuple[int | None, int]] = {}
+    """By file and kind: the first line, and how often."""
 
     def add(self, damage: Damage, file: SourceFile, line: int | None = None) -> None:
         """Counts one fault. Only the first one's line is kept."""
         key = (one_line(file.name or file.basename) or "", damage)
-        first_line, count = self._seen.get(key, (line, 0))
-        self._seen[key] = (first_line, count + 1)
+        first_line, count = self.seen.get(key, (line, 0))
+        self.seen[key] = (first_line, count + 1)
 
     def absorb(self, other: "NoticeLog") -> None:
         """Adds all that another has gathered."""
-        for key, (line, count) in other._seen.items():
-            first_line, before = self._seen.get(key, (line, 0))
-            self._seen[key] = (first_line, before + count)
+        for key, (line, count) in other.seen.items():
+            first_line, before = self.seen.get(key, (line, 0))
+            self.seen[key] = (first_line, before + count)
 
     def notices(self) -> tuple[Notice, ...]:
         """By file, then by kind."""
-        return tuple(Notice(damage, file, *where) for (file, damage), where in sorted(self._seen.items()))
+        return tuple(Notice(damage, file, *where) for (file, damage), where in sorted(self.seen.items()))
 
 
 class Reader(Generic[T]):
