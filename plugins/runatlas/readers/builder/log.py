@@ -59,7 +59,7 @@ class AgentLog(Struct):
     def rename_steps(self, ids: Mapping[str, str]) -> None:
         """Gives steps other ids, together with all that names them."""
         for key, span in self.calls.spans.items():
-            if span.id in ids:
+            if span.id and span.id in ids:
                 self.calls.spans[key] = replace(span, id=ids[span.id])
         for made in self.calls.made:
             made.step_id = ids.get(made.step_id, made.step_id)
