@@ -64,6 +64,10 @@ class Calls(Struct):
         self.unanswered[key] = Unanswered(command, event.cwd, event.branch)
         return span
 
+    def is_open(self, call_id: str) -> bool:
+        """Whether a result with this id would answer a call."""
+        return self.reused.get(call_id, call_id) in self.unanswered
+
     def begin(self, event: CallBegan) -> None:
         """Moves an open call's start to when its tool began."""
         key = self.reused.get(event.id, event.id)

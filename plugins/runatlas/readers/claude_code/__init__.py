@@ -1,6 +1,55 @@
 """Claude Code's transcripts, in every layout. The format is undocumented, so readers go by shape, never by version."""
 
-from runatlas.readers.claude_code.layout import claim_sessions, default_folders, read_cwd
-from runatlas.readers.claude_code.session import read_session
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
-__all__ = ["claim_sessions", "default_folders", "read_cwd", "read_session"]
+from runatlas.model.files import SessionFiles, SourceFile
+from runatlas.readers.claude_code import layout
+from runatlas.readers.claude_code.session import read_session
+from runatlas.readers.claude_code.tools import BUILT_IN_TOOLS
+from runatlas.readers.drafts import SessionDraft
+from runatlas.readers.protocol import Reader, ReadOptions
+
+
+class ClaudeCodeReader(Reader):
+    """See `Reader` for what each method is for."""
+
+    name = layout.NAME
+    endings = (".jsonl", ".json", ".jsonl.record")
+    built_in_tools = BUILT_IN_TOOLS
+
+    def claim(self, files: Sequence[SourceFile]) -> list[SessionFiles]:
+        return layout.claim_sessions(files)
+
+    def read(self, session: SessionFiles, options: ReadOptions) -> SessionDraft:
+        return read_session(session, options)
+
+    def default_folders(self) -> list[Path]:
+        return layout.default_folders()
+
+    def read_cwd(self, session: SessionFiles) -> str | None:
+        return layout.read_cwd(session)
+
+    def companions(self, path: Path) -> Iterable[Path]:
+        return layout.companions(path)
+
+    def joined(self, first: SessionFiles, second: SessionFiles) -> SessionFiles | None:
+        # A parent may be in one place and its agents in another.
+        files = sorted({*first.files, *second.files}, key=layout.reading_order)
+        return SessionFiles(first.session_id, self.name, tuple(files))
+
+    def run_folders(self, session: SessionFiles) -> dict[str, Path]:
+        return {run_id: Path(file.path).parent for file in session.files if (run_id := layout.run_id_of(file))}
+
+    def inspected(self, path: Path) -> Path:
+        if path.name == "journal.jsonl":
+            return path.parent
+        transcript = path.parent / f"{path.name}.jsonl"
+        return transcript if path.is_dir() and transcript.is_file() else path
+
+    def owns(self, path: Path) -> bool:
+        role = layout.role_of(path.name)
+        if role == "run_record":
+            # People name the figures of a run after it too.
+            return path.parent.name == "workflows"
+        return role is not None

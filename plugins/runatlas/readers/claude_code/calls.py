@@ -1,23 +1,20 @@
-"""A tool call and what its result says."""
+"""The tool calls that join agents or keep todos, and what their results say."""
 
 import re
+from collections.abc import Mapping
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, convert
 
 from runatlas.model.values import bounded, one_line
-from runatlas.readers import references
-from runatlas.readers.claude_code.records import TOOL_RESULTS, Block, ToolInput, ToolResult, text_of
+from runatlas.readers.claude_code.records import TOOL_RESULTS, ToolInput, ToolResult
 
 SPAWNING_TOOLS = frozenset({"Agent", "Task"})
-ASKING_TOOLS = frozenset({"AskUserQuestion", "ExitPlanMode"})
 READING_TOOLS = frozenset({"TaskOutput", "AgentOutputTool"})
 HAND_BACK = "SubagentHandback"
 _ORCHESTRATING_TOOLS = SPAWNING_TOOLS | READING_TOOLS | {"Skill", "Workflow", "SendMessage", "TaskStop", HAND_BACK}
 _TODO_TOOLS = frozenset({"TodoWrite", "TaskCreate", "TaskUpdate"})
-_READ_IN_FULL = _ORCHESTRATING_TOOLS | _TODO_TOOLS
+FOLLOWED_TOOLS = _ORCHESTRATING_TOOLS | _TODO_TOOLS
 
-_LINE_CHARS = 160
-_NO_INPUT = ToolInput()
 # Results in agent files have no `toolUseResult`. A report's own lines are indented, so it cannot forge these.
 _AGENT_ID = re.compile(r"^agentId: ([\w@.-]+)", re.MULTILINE)
 _RUN_ID = re.compile(r"^Run ID: (wf_[\w-]+)", re.MULTILINE)
@@ -27,24 +24,19 @@ _LAUNCHED = ("Async agent launched", "Spawned successfully")
 
 
 class Call(Struct, gc=False):
+    """A call of one of the `FOLLOWED_TOOLS`."""
+
     id: str
     tool: str
     response_key: str
     start_ms: int | None
-    line: str | None = None
-    input: ToolInput | None = None
-    """Kept only for the tools that the graph is built from."""
-    may_make: tuple[references.Kind, ...] = ()
+    arguments: ToolInput
     answered: bool = False
     end_ms: int | None = None
     failed: bool = False
+    """It did not take effect, perhaps because it was rejected."""
     result: ToolResult | None = None
     answer: str | None = None
-    made: tuple[tuple[references.Kind, str], ...] = ()
-
-    @property
-    def arguments(self) -> ToolInput:
-        return self.input or _NO_INPUT
 
     @property
     def status(self) -> str | None:
@@ -72,13 +64,13 @@ class Call(Struct, gc=False):
         declined = (self.result and self.result.success is False) or _DECLINED.match(self.answer or "")
         return not self.failed and not declined
 
-    def finish(self, block: Block, detail: Raw, t_ms: int | None) -> None:
-        self.answered, self.end_ms, self.failed = True, t_ms, bool(block.is_error)
-        if self.may_make:
-            self.made = tuple(references.made(self.may_make, text_of(block.content)))
-        if self.input is None or self.tool == "TodoWrite":
+    def finish(self, is_error: bool, text: str, detail: Raw, t_ms: int | None) -> None:
+        """Takes its result. `detail` is the record's `toolUseResult`."""
+        self.answered = True
+        self.end_ms = t_ms
+        self.failed = is_error
+        if self.tool == "TodoWrite":
             return
-        text = text_of(block.content)
         self.answer = bounded(text)
         self.result = result = TOOL_RESULTS.fragment(detail) or ToolResult()
         # A result with totals and no id is from 1.0, and its text is only the agent's report.
@@ -91,13 +83,8 @@ class Call(Struct, gc=False):
             result.run_id = next(iter(_RUN_ID.findall(text)), None)
 
 
-def start_call(block: Block, response_key: str, t_ms: int | None) -> Call:
-    given, tool = block.input or _NO_INPUT, one_line(block.name) or "unknown"
-    subject = given.command or given.file_path or given.pattern or given.url or given.query or given.description
-    call = Call(block.id or "", tool, response_key, t_ms, one_line(subject or given.skill or given.to, _LINE_CHARS))
-    if tool in _READ_IN_FULL:
-        given.prompt = bounded(given.prompt)
-        call.input = given
-    elif given.command or tool.startswith("mcp_"):
-        call.may_make = references.may_make(tool, given.command)
-    return call
+def follow_call(call_id: str, tool: str, arguments: Mapping[str, object], response_key: str, t_ms: int | None) -> Call:
+    """Keeps the arguments that the joins need."""
+    given = convert(arguments, ToolInput)
+    given.prompt = bounded(given.prompt)
+    return Call(call_id, tool, response_key, t_ms, given)

@@ -20,6 +20,8 @@ from runatlas.model.files import SessionFiles, SourceFile
 from runatlas.readers.claude_code.records import HEADS, Head
 from runatlas.readers.jsonl import NoticeLog
 
+NAME = "claude-code"
+
 Role = Literal["main", "agent", "sidecar", "journal", "run_record", "model_calls"]
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
@@ -27,6 +29,7 @@ _LINES_TO_PEEK = 500
 
 
 def default_folders() -> list[Path]:
+    """Where Claude Code keeps its projects."""
     if configured := os.environ.get("CLAUDE_CONFIG_DIR"):
         return [Path(configured).expanduser() / "projects"]
     xdg = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
@@ -34,6 +37,7 @@ def default_folders() -> list[Path]:
 
 
 def role_of(basename: str) -> Role | None:
+    """What a file of this name would be."""
     if basename.endswith(".jsonl"):
         return "agent" if basename.startswith("agent-") else "journal" if basename == "journal.jsonl" else "main"
     if basename.startswith("agent-") and basename.endswith(".meta.json"):
@@ -55,6 +59,7 @@ def run_id_of(file: SourceFile) -> str | None:
 
 
 def claim_sessions(files: Iterable[SourceFile]) -> list[SessionFiles]:
+    """Groups files by the session that they belong to."""
     by_session: dict[str, list[SourceFile]] = defaultdict(list)
     by_owner: dict[str, list[SourceFile]] = defaultdict(list)
     for file in files:
@@ -65,12 +70,23 @@ def claim_sessions(files: Iterable[SourceFile]) -> list[SessionFiles]:
         if session_id := _session_id(owner, owned):
             by_session[session_id] += owned
     return [
-        SessionFiles(session_id, "claude-code", tuple(sorted(owned, key=reading_order)))
+        SessionFiles(session_id, NAME, tuple(sorted(owned, key=reading_order)))
         for session_id, owned in by_session.items()
     ]
 
 
+def companions(path: Path) -> list[Path]:
+    """A run's record lies outside its folder, and a transcript's agents in the folder of its name or beside it."""
+    if path.is_dir():
+        is_run = path.parent.name == "workflows" and path.parent.parent.name == "subagents"
+        return [path.parents[2] / "workflows" / f"{path.name}.json"] if is_run else []
+    if role_of(path.name) == "main":
+        return [*path.parent.glob("agent-*"), path.with_suffix("")]
+    return []
+
+
 def reading_order(file: SourceFile) -> tuple[bool, str, int, str]:
+    """Main files first, and of two copies the longer."""
     return role_of(file.basename) != "main", file.name, -file.size, file.path
 
 
@@ -97,20 +113,40 @@ def _place(file: SourceFile, role: Role) -> tuple[str, str] | None:
 
 def _session_id(owner: str, files: list[SourceFile]) -> str | None:
     """A UUID in the path is trusted, so that most files are not opened. Else the records say."""
-    stem = owner.rpartition(os.sep)[2]
+    *_, outer, _, stem = ["", "", *owner.split(os.sep)]
+    if outer != "projects" and _is_foreign(files):
+        return None
     if _UUID.fullmatch(stem):
         return stem
     if main := next((file for file in files if role_of(file.basename) == "main"), None):
         # A fork opens with its origin's lines, so its own id is the last.
         last = None
         for head in HEADS.records(main, NoticeLog()):
-            if head.type in ("user", "assistant"):
+            if head.type in ("user", "assistant") and _is_ours(head):
                 last = head.session_id or last or stem
                 if head.session_id == stem:
                     break
         return last
     named = next((head.session_id for head in _heads(files) if head.session_id), None)
     return named or (stem if any(role_of(file.basename) in ("journal", "run_record") for file in files) else None)
+
+
+def _is_foreign(files: list[SourceFile]) -> bool:
+    """Whether they hold records, and none of ours. An empty or damaged transcript is ours by its name."""
+    has_records = False
+    for head in _heads(files):
+        if _is_ours(head):
+            return False
+        has_records = True
+    return has_records
+
+
+def _is_ours(head: Head) -> bool:
+    if head.type and head.session_id:
+        return True
+    if head.type in ("user", "assistant"):
+        return head.uuid is not None and head.stream_session_id is None
+    return head.type in ("summary", "file-history-snapshot")
 
 
 def _heads(files: Iterable[SourceFile]) -> Iterator[Head]:

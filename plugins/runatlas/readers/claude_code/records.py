@@ -1,8 +1,10 @@
-"""The fields that are read from each kind of file. The decoder skips all others, tool output above all."""
+"""The fields that are read from each kind of file. The decoder skips all others."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
+import msgspec
 from msgspec import Raw, Struct, field
 
 from runatlas.readers.jsonl import Reader
@@ -41,15 +43,9 @@ class Tokens(_Snake):
 
 
 class ToolInput(_Snake):
-    """Any tool may use these names for anything, so none has a type."""
+    """The arguments of the tools that join agents or keep todos. A model may give anything, so none has a type."""
 
     description: Any = None
-    command: Any = None
-    file_path: Any = None
-    pattern: Any = None
-    url: Any = None
-    query: Any = None
-    skill: Any = None
     prompt: Any = None
     subagent_type: Any = None
     name: Any = None
@@ -71,7 +67,7 @@ class Block(_Snake):
     text: str | None = None
     id: str | None = None
     name: str | None = None
-    input: ToolInput | None = None
+    input: dict[str, Any] | None = None
     tool_use_id: str | None = None
     content: Raw = _NOTHING
     is_error: bool | None = None
@@ -94,6 +90,7 @@ class ModelCall(_Camel):
 class Attachment(_Camel):
     type: str | None = None
     prompt: Raw = _NOTHING
+    origin: "Detail | str | None" = None
     sent: ModelCall | None = None
     came: ModelCall | None = None
 
@@ -126,6 +123,7 @@ class Line(_Camel):
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None
+    plan_content: str | None = None
     tool_ends_turn: bool | None = None
     request_id: str | None = None
     message: Message | None = None
@@ -154,6 +152,22 @@ class Head(_Camel):
     type: str | None = None
     session_id: str | None = None
     cwd: str | None = None
+    uuid: str | None = None
+    stream_session_id: str | None = field(default=None, name="session_id")
+    """The SDK's stream has records of the same types, and names its session so."""
+
+
+class Hunk(_Camel):
+    old_start: int = 0
+    old_lines: int = 0
+    new_start: int = 0
+    new_lines: int = 0
+    lines: list[str] = []
+
+
+class EditResult(_Camel):
+    type: str | None = None
+    structured_patch: list[Hunk] | None = None
 
 
 class TaskState(_Snake):
@@ -222,6 +236,7 @@ class RunRecord(_Camel):
 LINES = Reader(Line, matters=lambda line: line.type in ("user", "assistant", None))
 HEADS = Reader(Head)
 TOOL_RESULTS = Reader(ToolResult)
+EDIT_RESULTS = Reader(EditResult)
 SIDECARS = Reader(Sidecar)
 JOURNALS = Reader(JournalRow)
 RUN_RECORDS = Reader(RunRecord)
@@ -229,11 +244,18 @@ RUN_RECORDS = Reader(RunRecord)
 
 def text_of(raw: Raw) -> str:
     """The text of a field that is a string or a list of blocks."""
-    try:
-        value = json.loads(bytes(raw).decode(errors="replace"))
-    except (ValueError, RecursionError):
-        return ""
+    value = _decoded(raw)
     if isinstance(value, list):
         texts = (block.get("text") for block in value if isinstance(block, dict))
         return "\n".join(text for text in texts if isinstance(text, str))
     return value if isinstance(value, str) else ""
+
+
+def _decoded(raw: Raw) -> object:
+    with suppress(ValueError, RecursionError):
+        return msgspec.json.decode(raw)
+    # The harness cuts long output in the middle of a surrogate pair, and only `json` reads that.
+    with suppress(ValueError, RecursionError):
+        value = json.loads(bytes(raw).decode(errors="replace"))
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    return None

@@ -1,6 +1,6 @@
 """Counts each response once. One is logged as a line for each block, and any of them may hold an early count."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 
 from msgspec import Struct
@@ -36,8 +36,9 @@ class Response(Struct, gc=False):
         self.stopped |= copy.stopped
         self.other_models = max(self.other_models, copy.other_models, key=len)
 
-    def usage(self, agent_id: str, origin_ms: int) -> Iterator[Usage]:
-        t_ms = None if self.t_ms is None else self.t_ms - origin_ms
+    def usage(self, agent_id: str) -> Iterator[Usage]:
+        """Its own tokens, then those of the other models that worked on it."""
+        t_ms = self.t_ms
         output = self.counts[1]
         early = output <= _EARLY_OUTPUT_TOKENS or output * _MOST_CHARS_PER_TOKEN < self.chars
         yield Usage(
@@ -54,51 +55,51 @@ class Response(Struct, gc=False):
             yield Usage(agent_id, key, model, request_key, t_ms, *counts, inherited=self.inherited)
 
 
-class Responses:
+class Responses(Struct):
     """The responses of one file's agent."""
 
-    def __init__(self) -> None:
-        self.all: list[Response] = []
-        self._by_key: dict[str, Response] = {}
-        self._latest: dict[str, Response] = {}
-        self._streaming: Response | None = None
-        self._request_id: str | None = None
-        self._prompts = 0
-        self._tokens: Tokens | None = None
-        """Those of the last line, which the next one mostly repeats."""
-        self._counts = _NO_COUNTS
-
-    def by_message_id(self) -> Mapping[str, Response]:
-        """The latest, where a gateway reuses an id."""
-        return self._latest
+    all: list[Response] = []
+    places: dict[str, int] = {}
+    """Where each is in `all` while the file is being read, by its key and by its request's."""
+    latest: dict[str, str] = {}
+    """The key for each message id: the latest, where a gateway reuses an id."""
+    streaming: str | None = None
+    """The key of the response that the last record was part of."""
+    request_id: str | None = None
+    prompts: int = 0
+    tokens: Tokens | None = None
+    """Those of the last line, which the next one mostly repeats."""
+    counts: Counts = _NO_COUNTS
 
     def note_user_record(self, is_prompt: bool) -> None:
-        self._streaming = None
-        self._prompts += is_prompt
+        """Any user record ends the response before it."""
+        self.streaming = None
+        self.prompts += is_prompt
 
     def add(self, line: Line, message: Message, t_ms: int | None, inherited: bool) -> tuple[Response, bool]:
         """The response that this line is part of, and whether it is new."""
         message_id = message.id or line.request_id or line.uuid or str(len(self.all))
         tokens = message.usage
-        if tokens != self._tokens:
-            self._tokens, self._counts = tokens, counts_of(tokens) if tokens else _NO_COUNTS
-        counts = self._counts
-        response = self._latest.get(message_id)
+        if tokens != self.tokens:
+            self.tokens = tokens
+            self.counts = counts_of(tokens) if tokens else _NO_COUNTS
+        counts = self.counts
+        response = self._find(self.latest.get(message_id))
         is_new = False
-        if response is None or response is not self._streaming or line.request_id != self._request_id:
+        if response is None or response.key != self.streaming or line.request_id != self.request_id:
             key = response_key(message_id, line.uuid or line.request_id or str(line.timestamp))
             request_key = response_key(message_id, line.request_id) if line.request_id else None
-            known = self._by_key.get(request_key or key) or self._by_key.get(key)
-            response = known or self._continued(response, request_key, counts)
-            if is_new := response is None:
-                response = Response(key, None, model_name(message.model), t_ms, counts, self._prompts, inherited)
-                self._by_key[key] = response
+            response = self._find(request_key) or self._find(key) or self._continued(response, request_key, counts)
+            if response is None:
+                is_new = True
+                response = Response(key, None, model_name(message.model), t_ms, counts, self.prompts, inherited)
+                self.places[key] = len(self.all)
                 self.all.append(response)
-            assert response is not None
             if request_key and not response.request_key:
-                response.request_key, self._by_key[request_key] = request_key, response
-            self._latest[message_id] = self._streaming = response
-            self._request_id = line.request_id
+                response.request_key = request_key
+                self.places[request_key] = self.places[response.key]
+            self.latest[message_id] = self.streaming = response.key
+            self.request_id = line.request_id
         if counts != response.counts:
             response.counts = larger_counts(response.counts, counts)
         if message.stop_reason:
@@ -109,12 +110,17 @@ class Responses:
             _note_extras(response, tokens)
         return response, is_new
 
+    def _find(self, key: str | None) -> Response | None:
+        place = self.places.get(key or "")
+        return None if place is None else self.all[place]
+
     def _continued(self, latest: Response | None, request_key: str | None, counts: Counts) -> Response | None:
         """Without a request id to go by, the same message id is the same response if it had the same input."""
         if latest is None or (request_key and latest.request_key):
             return None
         same_input = counts[:1] + counts[2:] == latest.counts[:1] + latest.counts[2:] or not any(counts)
-        return latest if latest is self._streaming or (same_input and latest.prompts_before == self._prompts) else None
+        is_same = latest.key == self.streaming or (same_input and latest.prompts_before == self.prompts)
+        return latest if is_same else None
 
 
 def _note_extras(response: Response, tokens: Tokens) -> None:

@@ -1,70 +1,59 @@
-"""Reads the files of one session into a Trace: files first, then who is who, then the records."""
+"""Reads the files of one session into a draft: files first, then who is who."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from runatlas.model import MAIN, Reference, ReportedCost, Run, Trace, is_folder_name
+from runatlas.model import ReportedCost, Run
 from runatlas.model.files import SessionFiles
-from runatlas.model.values import count, folder_name, one_line
-from runatlas.readers.checkpoints import Checkpoints, read_on
-from runatlas.readers.claude_code.agents import AgentRecords
-from runatlas.readers.claude_code.cast import assemble_cast
-from runatlas.readers.claude_code.labels import unless_quoted
-from runatlas.readers.claude_code.layout import agent_id_of, role_of, run_id_of
+from runatlas.model.values import count, one_line
+from runatlas.readers.checkpoints import read_on
+from runatlas.readers.claude_code.agent_tree import assemble_tree
+from runatlas.readers.claude_code.drafts import AgentDrafts
+from runatlas.readers.claude_code.layout import NAME, agent_id_of, role_of, run_id_of
 from runatlas.readers.claude_code.records import SIDECARS, Sidecar
 from runatlas.readers.claude_code.transcript import Transcripts
 from runatlas.readers.claude_code.workflows import read_workflows
+from runatlas.readers.drafts import SessionDraft
+from runatlas.readers.protocol import ReadOptions
 
 
-def read_session(session: SessionFiles, checkpoints: Checkpoints | None = None) -> Trace:
+def read_session(session: SessionFiles, options: ReadOptions) -> SessionDraft:
     """A session whose files hold no message has no agents."""
-    transcripts, sidecars = _read_files(session, checkpoints)
+    transcripts, sidecars = _read_files(session, options)
     workflows = read_workflows(session.files, transcripts.log)
-    cast = assemble_cast(transcripts, sidecars, workflows)
-    records = AgentRecords(transcripts, cast, workflows)
-    newest_first = dict.fromkeys(reversed(transcripts.branches or [transcripts.agent_branch or ""]))
-    branches = [name for name in map(one_line, newest_first) if name and name != "HEAD"]
-    forked_from = transcripts.forked_from if is_folder_name(transcripts.forked_from or "") else None
-    pull_requests = (Reference("pr", url, MAIN) for url in map(one_line, transcripts.pull_requests) if url)
-    return Trace(
+    tree = assemble_tree(transcripts, sidecars, workflows)
+    drafts = AgentDrafts(transcripts, tree, workflows)
+    return SessionDraft(
         id=session.session_id,
-        harness="claude-code",
-        start_epoch_ms=records.start_epoch_ms,
-        opened_epoch_ms=transcripts.opened_ms,
-        title=one_line(unless_quoted(transcripts.custom_title, cast.threads[MAIN].prompt) or transcripts.ai_title),
-        cwd=one_line(transcripts.cwd, 4096),
-        repo=folder_name(transcripts.cwd),
-        branch=branches[0] if branches else None,
-        earlier_branches=tuple(branches[1:]),
-        forked_from=forked_from,
-        fork_source="fork_marker" if forked_from else None,
-        agents=tuple(records.agents()),
-        edges=tuple(records.edges()),
-        spans=tuple(records.spans()),
-        turns=tuple(records.turns()),
-        todos=tuple(records.todos()),
-        usage=tuple(records.usage()),
-        reported=tuple(_reported_costs(transcripts.cost_state[0], records.relative(transcripts.cost_state[1]))),
-        compactions=tuple(records.compactions()),
-        runs=tuple(
-            Run(run_id, cast.launchers.get(run_id), workflow.name, workflow.summary, tuple(workflow.phases))
+        harness=NAME,
+        agents=list(drafts.agents()),
+        cwd=transcripts.cwd,
+        titles=[transcripts.custom_title, transcripts.ai_title],
+        branches=transcripts.branches or [transcripts.agent_branch or ""],
+        opened_ms=transcripts.opened_ms,
+        forked_from=transcripts.forked_from,
+        edges=list(drafts.edges()),
+        runs=[
+            Run(run_id, tree.launchers.get(run_id), workflow.name, workflow.summary, tuple(workflow.phases))
             for run_id, workflow in sorted(workflows.items())
-        ),
-        references=tuple({ref.value: ref for ref in (*pull_requests, *records.references())}.values()),
+        ],
+        reported=list(_reported_costs(transcripts.reported_costs, transcripts.reported_ms)),
+        pull_requests=transcripts.pull_requests,
         notices=transcripts.log.notices(),
     )
 
 
 def _read_files(
-    session: SessionFiles, checkpoints: Checkpoints | None
+    session: SessionFiles, options: ReadOptions
 ) -> tuple[Transcripts, dict[str, tuple[Sidecar, str | None]]]:
-    transcripts = Transcripts(session.session_id)
+    transcripts = Transcripts(session.session_id, options.keeps_words)
     sidecars = {}
     for file in session.files:
         role = role_of(file.basename)
         if role in ("main", "agent"):
             read = Transcripts.read_main if role == "main" else Transcripts.read_agent
-            transcripts.absorb(read_on(file, checkpoints, Transcripts(session.session_id), read))
+            fresh = Transcripts(session.session_id, options.keeps_words)
+            transcripts.absorb(read_on(file, options.checkpoints, fresh, read))
         elif role == "model_calls":
             transcripts.read_model_calls(file)
         elif role == "sidecar" and (sidecar := SIDECARS.document(file, transcripts.log)):

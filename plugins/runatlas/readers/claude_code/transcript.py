@@ -1,17 +1,22 @@
-"""Reads a session's transcript files into threads, and gathers what they say about the session as a whole."""
+"""Reads a session's transcript files into histories, and gathers what they say about the session as a whole."""
 
 import re
 from typing import Any
 
+from msgspec import Struct, field
+
 from runatlas.model import MAIN, response_key
 from runatlas.model.files import SourceFile
 from runatlas.model.values import epoch_ms, one_line
+from runatlas.readers.builder.log import AgentLog
 from runatlas.readers.claude_code import notifications
+from runatlas.readers.claude_code.history import AgentHistory
 from runatlas.readers.claude_code.labels import is_branch_title
 from runatlas.readers.claude_code.layout import agent_id_of, run_id_of
+from runatlas.readers.claude_code.notifications import Carrier, Idling, Notification
+from runatlas.readers.claude_code.queue import Queue, Witness
 from runatlas.readers.claude_code.records import LINES, Line, text_of
 from runatlas.readers.claude_code.responses import Response, counts_of, model_name
-from runatlas.readers.claude_code.thread import Thread
 from runatlas.readers.jsonl import Cursor, NoticeLog
 
 MODEL_CALLS = "model-calls"
@@ -22,34 +27,42 @@ _AGENT_PROGRESS = ("agent_progress", "skill_progress")
 _CHAINED = frozenset({"user", "assistant", "system", "attachment", "progress"})
 
 
-class Transcripts:
+class Transcripts(Struct):
     """Each file is read into one of its own, so that its reading can go on later. They are then added up."""
 
-    def __init__(self, session_id: str) -> None:
-        self.session_id = session_id
-        self.log = NoticeLog()
-        self.threads: list[Thread] = []
-        self.notifications: list[notifications.Notification] = []
-        self.idlings: list[notifications.Idling] = []
-        self.progress_calls: dict[str, str] = {}
-        """Agent id to the id of the call whose progress names it."""
-        self.progress_mentions: dict[str, str] = {}
-        """Agent id to the agent in whose file a progress record carries it at the top level."""
-        self.pull_requests: list[str] = []
-        self.cost_state: tuple[dict[str, Any], int | None] = ({}, None)
-        self.ai_title: str | None = None
-        self.custom_title: str | None = None
-        self.cwd: str | None = None
-        self.branches: list[str] = []
-        self.agent_branch: str | None = None
-        """Agents in worktrees have branches of their own, so this counts only if main names none."""
-        self.forked_from: str | None = None
-        self.opened_ms: int | None = None
-        self._inline: dict[str | None, Thread] = {}
+    session_id: str
+    keeps_words: bool
+    log: NoticeLog = field(default_factory=NoticeLog)
+    histories: list[AgentHistory] = []
+    """The file's own agent comes first."""
+    notifications: list[Notification] = []
+    idlings: list[Idling] = []
+    progress_calls: dict[str, str] = {}
+    """Agent id to the id of the call whose progress names it."""
+    progress_mentions: dict[str, str] = {}
+    """Agent id to the agent in whose file a progress record carries it at the top level."""
+    pull_requests: list[str] = []
+    reported_costs: dict[str, Any] = {}
+    reported_ms: int | None = None
+    ai_title: str | None = None
+    custom_title: str | None = None
+    cwd: str | None = None
+    branches: list[str] = []
+    agent_branch: str | None = None
+    """Agents in worktrees have branches of their own, so this counts only if main names none."""
+    forked_from: str | None = None
+    opened_ms: int | None = None
+    queue: Queue = field(default_factory=Queue)
+    inline_places: dict[str | None, int] = {}
+    """For the id of an inline agent or of one of its records, that agent's place in `histories`."""
+
+    def new_history(self, agent_id: str, run_id: str | None = None) -> AgentHistory:
+        """An agent of this session, with no records yet."""
+        return AgentHistory(AgentLog.new(self.session_id, one_line(agent_id) or "unnamed", self.keeps_words), run_id)
 
     def absorb(self, later: "Transcripts") -> None:
         self.log.absorb(later.log)
-        self.threads += later.threads
+        self.histories += later.histories
         self.notifications += later.notifications
         self.idlings += later.idlings
         self.pull_requests += later.pull_requests
@@ -58,7 +71,9 @@ class Transcripts:
             self.progress_calls = later.progress_calls | self.progress_calls
             self.progress_mentions = later.progress_mentions | self.progress_mentions
         # A second main file is an earlier transcript that was set aside, or a shorter copy.
-        self.cost_state = self.cost_state if self.cost_state[0] else later.cost_state
+        if not self.reported_costs:
+            self.reported_costs = later.reported_costs
+            self.reported_ms = later.reported_ms
         self.ai_title = self.ai_title or later.ai_title
         self.custom_title = self.custom_title or later.custom_title
         self.forked_from = later.forked_from or self.forked_from
@@ -67,7 +82,7 @@ class Transcripts:
         self.opened_ms = self.opened_ms or later.opened_ms
 
     def read_main(self, file: SourceFile, cursor: Cursor) -> None:
-        main = self.threads[0] if self.threads else self._new_thread(MAIN)
+        main = self.histories[0] if self.histories else self._add_history(MAIN)
         for line in LINES.records(file, self.log, cursor):
             if self.opened_ms is None:
                 self.opened_ms = epoch_ms(line.timestamp)
@@ -77,25 +92,25 @@ class Transcripts:
                 # The session that carries out a plan opens with one line of the planning session, and is no fork.
                 if line.type == "assistant" or line.forked_from:
                     self.forked_from = origin
-                self._read_copy(line, main)
+                main = self._read_copy(line)
             else:
-                self._read_chained(line, self._inline_thread(line) if line.is_sidechain else main)
+                self._read_chained(line, self._inline_history(line) if line.is_sidechain else main)
 
     def read_agent(self, file: SourceFile, cursor: Cursor) -> None:
-        thread = self.threads[0] if self.threads else self._new_thread(agent_id_of(file), run_id_of(file))
-        thread.flat = "/" not in file.name
+        history = self.histories[0] if self.histories else self._add_history(agent_id_of(file), run_id_of(file))
+        history.flat = "/" not in file.name
         for line in LINES.records(file, self.log, cursor):
             if line.type == "fork-context-ref":
-                thread.forked = True
+                history.forked = True
             elif line.type not in _CHAINED:
                 continue
-            elif not thread.flat and self._origin(line):
-                self._read_copy(line, thread)
+            elif not history.flat and self._origin(line):
+                history = self._read_copy(line)
             else:
-                self._read_chained(line, thread)
+                self._read_chained(line, history)
 
     def read_model_calls(self, file: SourceFile) -> None:
-        thread, model = self._new_thread(MODEL_CALLS), None
+        history, model = self._add_history(MODEL_CALLS), None
         for line in LINES.records(file, self.log):
             if not line.attachment:
                 continue
@@ -106,11 +121,11 @@ class Transcripts:
                 counts, t_ms = counts_of(came.usage), epoch_ms(line.timestamp)
                 call = Response(key, None, model_name(came.model or model), t_ms, counts, stopped=True)
                 call.inherited = bool(self._origin(line))
-                thread.responses.all.append(call)
+                history.responses.all.append(call)
 
-    def _new_thread(self, agent_id: str, run_id: str | None = None) -> Thread:
-        self.threads.append(Thread(one_line(agent_id) or "unnamed", run_id))
-        return self.threads[-1]
+    def _add_history(self, agent_id: str, run_id: str | None = None) -> AgentHistory:
+        self.histories.append(self.new_history(agent_id, run_id))
+        return self.histories[-1]
 
     def _origin(self, line: Line) -> str | None:
         """The session that this line was copied from, if it says so."""
@@ -119,66 +134,73 @@ class Transcripts:
             named = line.forked_from if isinstance(line.forked_from, str) else line.forked_from.session_id
         return None if named == self.session_id else named
 
-    def _read_copy(self, line: Line, thread: Thread) -> None:
+    def _read_copy(self, line: Line) -> AgentHistory:
+        """Takes a copied line, and returns the history of the file's own agent."""
         # Only a fork's copied responses may be marked, but all that came before them is copied too.
-        if not thread.has_own_response:
-            thread.forget_history()
+        if not self.histories[0].has_own_response:
+            self.histories[0] = self.histories[0].without_steps()
+        history = self.histories[0]
         if line.type == "assistant" and line.message and line.message.model != "<synthetic>":
-            thread.responses.add(line, line.message, epoch_ms(line.timestamp), inherited=True)
+            history.responses.add(line, line.message, epoch_ms(line.timestamp), inherited=True)
         elif line.type == "user":
-            thread.responses.note_user_record(is_prompt=False)
+            history.responses.note_user_record(is_prompt=False)
+            if line.message and isinstance(line.message.content, str):
+                history.note_copied_prompt(line.message.content)
+        return history
 
-    def _inline_thread(self, line: Line) -> Thread:
+    def _inline_history(self, line: Line) -> AgentHistory:
         """A 1.0 agent is a chain of records inside the main file, known by its first record."""
-        thread = self._inline.get(line.agent_id or line.parent_uuid or line.logical_parent_uuid or line.uuid)
-        if thread is None:
-            thread = self._new_thread(line.agent_id or line.uuid or "unnamed")
-            thread.inline = True
-        self._inline[line.agent_id or line.uuid] = thread
-        return thread
+        place = self.inline_places.get(line.agent_id or line.parent_uuid or line.logical_parent_uuid or line.uuid)
+        if place is None:
+            place = len(self.histories)
+            self._add_history(line.agent_id or line.uuid or "unnamed").inline = True
+        self.inline_places[line.agent_id or line.uuid] = place
+        return self.histories[place]
 
-    def _read_chained(self, line: Line, thread: Thread) -> None:
+    def _read_chained(self, line: Line, history: AgentHistory) -> None:
         if line.type == "progress":
-            self._read_progress(line, thread)
+            self._read_progress(line, history)
             return
         if line.type == "attachment":
             if line.attachment and line.attachment.type == "queued_command":
-                self._read_delivery(text_of(line.attachment.prompt), "task_notification", line)
+                text = self._read_delivery(text_of(line.attachment.prompt), "task_notification", line)
+                line.origin = line.origin or line.attachment.origin
+                self._interject(line, history, text, "attachment")
             return
         t_ms = epoch_ms(line.timestamp)
         if line.type == "system":
-            thread.read_system(line, t_ms)
+            history.read_system(line, t_ms)
         elif line.type == "user":
-            self._read_user(line, thread, t_ms)
+            self._read_user(line, history, t_ms)
         elif line.message:
-            thread.read_reply(line, line.message, t_ms)
+            history.read_reply(line, line.message, t_ms)
         if self.cwd is None:
             self.cwd = line.cwd
-        if thread.id != MAIN:
+        if history.id != MAIN:
             self.agent_branch = self.agent_branch or line.git_branch
         elif line.git_branch and (not self.branches or self.branches[-1] != line.git_branch):
             self.branches.append(line.git_branch)
 
-    def _read_user(self, line: Line, thread: Thread, t_ms: int | None) -> None:
+    def _read_user(self, line: Line, history: AgentHistory, t_ms: int | None) -> None:
         content = line.message.content if line.message else None
         if isinstance(content, list):
             if results := [block for block in content if block.type == "tool_result"]:
-                thread.read_results(line, results, t_ms)
+                history.read_results(line, results, t_ms)
             texts = [block.text for block in content if block.text]
-            if results and not (thread.forked and not thread.turns and texts):
+            if results and not (history.forked and not history.turns and texts):
                 return
             content = "\n".join([text for text in texts if not _EDITOR_CONTEXT.match(text)] or texts)
         if content is None:
             return
-        thread.read_text(line, self._read_delivery(content, "task_notification", line), t_ms)
+        history.read_text(line, self._read_delivery(content, "task_notification", line), t_ms)
 
-    def _read_progress(self, line: Line, thread: Thread) -> None:
+    def _read_progress(self, line: Line, history: AgentHistory) -> None:
         if line.data and line.data.agent_id and line.parentToolUseID and line.data.type in _AGENT_PROGRESS:
             self.progress_calls.setdefault(line.data.agent_id, line.parentToolUseID)
-        if line.agent_id and line.agent_id != thread.id:
-            self.progress_mentions.setdefault(line.agent_id, thread.id)
+        if line.agent_id and line.agent_id != history.id:
+            self.progress_mentions.setdefault(line.agent_id, history.id)
 
-    def _read_delivery(self, text: str, carrier: notifications.Carrier, line: Line) -> str:
+    def _read_delivery(self, text: str, carrier: Carrier, line: Line) -> str:
         """Notes what the text reports of other agents, and returns it without its banner."""
         text = notifications.without_banner(text.lstrip(), line.origin_kind)
         if text.startswith(notifications.TAG):
@@ -187,10 +209,20 @@ class Transcripts:
             self.idlings += notifications.parse_idlings(text, epoch_ms(line.timestamp))
         return text
 
-    def _read_unchained(self, line: Line, main: Thread) -> None:
+    def _read_queue_operation(self, line: Line, main: AgentHistory) -> None:
+        text = text_of(line.content)
+        if line.operation in ("enqueue", None):
+            self._read_delivery(text, "queue_operation", line)
+        if handed_over := self.queue.apply(line.operation, text):
+            self._interject(line, main, notifications.without_banner(handed_over.lstrip()), "queue")
+
+    def _interject(self, line: Line, history: AgentHistory, text: str, witness: Witness) -> None:
+        if text and self.queue.is_news(text, witness):
+            history.say(line, text, epoch_ms(line.timestamp))
+
+    def _read_unchained(self, line: Line, main: AgentHistory) -> None:
         if line.type == "queue-operation":
-            if line.operation in ("enqueue", None):
-                self._read_delivery(text_of(line.content), "queue_operation", line)
+            self._read_queue_operation(line, main)
         elif line.type == "ai-title":
             self.ai_title = line.ai_title or self.ai_title
         elif line.type == "custom-title":
@@ -201,4 +233,5 @@ class Transcripts:
         elif line.type == "pr-link" and line.pr_url:
             self.pull_requests.append(line.pr_url)
         elif line.type == "cost-state" and line.model_usage:
-            self.cost_state = (line.model_usage, main.end_ms)
+            self.reported_costs = line.model_usage
+            self.reported_ms = main.end_ms
