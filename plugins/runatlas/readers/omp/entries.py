@@ -21,7 +21,7 @@ class Block(_Part):
     arguments: Any = None
 
 
-class Message(_Part):
+class EntryMessage(_Part):
     role: str | None = None
     content: str | list[Block] | None = None
     timestamp: Any = None
@@ -38,13 +38,17 @@ class Message(_Part):
     is_error: bool | None = None
     custom_type: str | None = None
     details: Any = None
+    command: Any = None
+    """With `code` and `output`: what a person ran in the shell or in Python."""
+    code: Any = None
+    output: Any = None
 
 
 class Entry(_Part):
     type: str | None = None
     id: str | None = None
     timestamp: Any = None
-    message: Message | None = None
+    message: EntryMessage | None = None
     custom_type: str | None = None
     content: str | list[Block] | None = None
     details: Any = None
@@ -66,22 +70,27 @@ ENTRIES = Reader(Entry)
 
 
 def text_of(content: str | list[Block] | None) -> str:
+    """The text blocks alone: no thinking and no images."""
     if isinstance(content, list):
         return "\n".join(block.text for block in content if block.type == "text" and block.text)
     return content or ""
 
 
 def fields(value: object) -> Fields:
+    """The value if it is an object, else an empty one."""
     return value if isinstance(value, dict) else {}
 
 
 def items(value: object) -> list[Any]:
+    """The value if it is a list, else an empty one."""
     return value if isinstance(value, list) else []
 
 
 def rows(value: object) -> list[Fields]:
+    """The objects in a list."""
     return [row for row in items(value) if isinstance(row, dict)]
 
 
 def word(value: object) -> str:
+    """The value if it is a string, else an empty one."""
     return value if isinstance(value, str) else ""

@@ -14,13 +14,20 @@ from runatlas.model.values import epoch_ms, one_line
 from runatlas.readers.jsonl import NoticeLog
 from runatlas.readers.omp.entries import ENTRIES, Entry
 
+FORMAT = "omp"
 TOMBSTONE = ".jsonl.tombstone"
 _TRANSCRIPT = (".jsonl", ".jsonl.gz")
+ENDINGS = (*_TRANSCRIPT, TOMBSTONE)
 _SUFFIX = re.compile(r"\.jsonl(?:\.gz|\.tombstone)?\Z")
 _SESSION_NAME = re.compile(r"(\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d)-(\d{3})Z_([A-Za-z0-9_.-]+)")
-_CLAUDE_CODE_NAME = re.compile(r"(?:agent-.*|journal|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})\.jsonl")
+# The harness never names a root so. Others write thousands of such files, which are not opened to find out.
+_FOREIGN_NAME = re.compile(r"(?:agent-.*|journal|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})\.jsonl")
 _RUN_FILE = re.compile(r"/([^/]+)/(run-\d+)/session(?=/|\Z)")
 _PATH_CHARS = 4096
+_PEEKED_ENTRIES = 20
+_ENTRY_TYPES = frozenset(
+    {"title", "session", "session_init", "message", "custom", "custom_message", "model_change", "compaction"}
+)
 
 
 def default_folders() -> list[Path]:
@@ -38,13 +45,13 @@ def default_folders() -> list[Path]:
 
 
 def claim_sessions(files: Sequence[SourceFile]) -> list[SessionFiles]:
-    """The sessions among these files. A file with a name of Claude Code's is never opened to find out."""
-    related = [file for file in files if file.path.endswith((*_TRANSCRIPT, TOMBSTONE))]
+    """The sessions among these files: each has a header, or the harness's own name and nothing foreign in it."""
+    related = [file for file in files if file.path.endswith(ENDINGS)]
     known: dict[str, str | None] = {}
     for file in related:
-        if file.size and file.path.endswith(_TRANSCRIPT) and not _CLAUDE_CODE_NAME.match(file.basename):
+        if file.size and file.path.endswith(_TRANSCRIPT) and not _FOREIGN_NAME.match(file.basename):
             header = read_header(file)
-            if header or _id_in_name(file.basename):
+            if header or (_id_in_name(file.basename) and not _is_foreign(file)):
                 known[stem_of(file.path)] = header.id if header else None
     if not known:
         return []
@@ -55,12 +62,14 @@ def claim_sessions(files: Sequence[SourceFile]) -> list[SessionFiles]:
         stem, folder = stem_of(file.path), file.path.rpartition(os.sep)[0]
         if folder not in owners:
             owners[folder] = next((above for above in _upwards(folder) if above in members), None)
-        if root := stem if stem in members else owners[folder]:
+        root = stem if stem in members else owners[folder]
+        if root and (stem in known or file.path.endswith(TOMBSTONE) or not _is_foreign(file)):
             members[root].append(file)
     return [_session(root, known.get(root), members[root]) for root in sorted(members)]
 
 
 def read_cwd(files: SessionFiles) -> str | None:
+    """The folder in which a session ran, from the first header that names one."""
     headers = (read_header(file) for file in files.files if file.path.endswith(_TRANSCRIPT))
     return next((cwd for header in headers if (cwd := cwd_in(header))), None)
 
@@ -74,10 +83,12 @@ def read_header(file: SourceFile) -> Entry | None:
 
 
 def cwd_in(header: Entry | None) -> str | None:
+    """The folder that a header names."""
     return one_line(header.cwd, _PATH_CHARS) if header else None
 
 
 def stem_of(path: str) -> str:
+    """The path without its ending, which is also the folder of what belongs to the file."""
     return _SUFFIX.sub("", path)
 
 
@@ -93,6 +104,7 @@ def run_agent_id(path: str) -> str | None:
 
 
 def time_in_name(name: str) -> int | None:
+    """When a session began, by the name of its file or folder."""
     named = _SESSION_NAME.fullmatch(name)
     return epoch_ms("{}:{}:{}.{}Z".format(*named.groups())) if named else None
 
@@ -102,6 +114,12 @@ def origin_id(parent_session: str) -> str | None:
     name = re.split(r"[\\/]", parent_session)[-1]
     found = _id_in_name(name) or name
     return found if is_folder_name(found) and stem_of(found) == found else None
+
+
+def _is_foreign(file: SourceFile) -> bool:
+    """Whether it holds another program's records. A file without any may be a damaged transcript."""
+    types = {entry.type for entry in islice(ENTRIES.records(file, NoticeLog()), _PEEKED_ENTRIES)}
+    return "agent_start" in types or (bool(types) and types.isdisjoint(_ENTRY_TYPES))
 
 
 def _id_in_name(name: str) -> str | None:
@@ -138,4 +156,4 @@ def _session(root: str, header_id: str | None, members: list[SourceFile]) -> Ses
         if not (file.path.endswith(".gz") and file.path.removesuffix(".gz") in paths)
     ]
     named.sort(key=lambda file: (file.name.count("/"), file.name))
-    return SessionFiles(stated if is_folder_name(stated) else response_key(stated), "omp", tuple(named))
+    return SessionFiles(stated if is_folder_name(stated) else response_key(stated), FORMAT, tuple(named))

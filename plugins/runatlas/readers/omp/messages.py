@@ -4,49 +4,51 @@ from collections import defaultdict, deque
 from collections.abc import Container, Sequence
 
 from runatlas.model import Edge
-from runatlas.readers.omp.peers import Acceptance, Letter, tagged_outcome
+from runatlas.readers.omp.peers import Message, ReceivedResult, tagged_outcome
 
 
 def merge_messages(
-    sent: Sequence[Letter], received: Sequence[Letter], with_transcript: Container[str]
-) -> tuple[list[Edge], list[Acceptance]]:
+    sent: Sequence[Message], received: Sequence[Message], with_transcript: Container[str]
+) -> tuple[list[Edge], list[ReceivedResult]]:
     """The messages, and the replies that the harness sent for a woken agent. Those are returns, not messages."""
     # The sender's side has no message id, so the ends are paired by who and what, in order.
     times: dict[int, int] = {}
     unpaired = _pair(sent, received, times, by_body=True)
-    unsent = _pair(sent, [letter for letter in unpaired if letter.steering], times, by_body=False)
-    unsent += [letter for letter in unpaired if not letter.steering]
+    unsent = _pair(sent, [message for message in unpaired if message.steering], times, by_body=False)
+    unsent += [message for message in unpaired if not message.steering]
 
-    edges = [_edge(letter, times.get(index, letter.t_ms)) for index, letter in enumerate(sent)]
-    automatic: list[Acceptance] = []
-    for letter in unsent:
-        outcome = tagged_outcome(letter.body)
-        if letter.relayed or (letter.is_reply and (outcome or letter.sender in with_transcript)):
-            automatic.append(Acceptance(letter.sender, letter.receiver, letter.t_ms, outcome, "message", letter.body))
+    edges = [_edge(message, times.get(index, message.t_ms)) for index, message in enumerate(sent)]
+    automatic: list[ReceivedResult] = []
+    for message in unsent:
+        outcome = tagged_outcome(message.body)
+        if message.relayed or (message.is_reply and (outcome or message.sender in with_transcript)):
+            automatic.append(
+                ReceivedResult(message.sender, message.receiver, message.t_ms, outcome, "message", message.body)
+            )
         else:
-            edges.append(_edge(letter, letter.t_ms))
+            edges.append(_edge(message, message.t_ms))
     return edges, automatic
 
 
-def _pair(sent: Sequence[Letter], received: Sequence[Letter], times: dict[int, int], by_body: bool) -> list[Letter]:
+def _pair(sent: Sequence[Message], received: Sequence[Message], times: dict[int, int], by_body: bool) -> list[Message]:
     """Notes in `times` when each paired send left, which its recipient knows best. Returns what found no send."""
 
-    def key(letter: Letter) -> tuple[str, str, str | None]:
-        return letter.sender, letter.receiver, letter.body if by_body else None
+    def key(message: Message) -> tuple[str, str, str | None]:
+        return message.sender, message.receiver, message.body if by_body else None
 
     waiting: defaultdict[tuple[str, str, str | None], deque[int]] = defaultdict(deque)
-    for index, letter in enumerate(sent):
+    for index, message in enumerate(sent):
         if index not in times:
-            waiting[key(letter)].append(index)
+            waiting[key(message)].append(index)
     unpaired = []
-    for letter in received:
-        if sends := waiting[key(letter)]:
+    for message in received:
+        if sends := waiting[key(message)]:
             index = sends.popleft()
-            times[index] = min(letter.t_ms, sent[index].t_ms)
+            times[index] = min(message.t_ms, sent[index].t_ms)
         else:
-            unpaired.append(letter)
+            unpaired.append(message)
     return unpaired
 
 
-def _edge(letter: Letter, t_ms: int) -> Edge:
-    return Edge("message", letter.sender, letter.receiver, "message", t_ms, letter.body)
+def _edge(message: Message, t_ms: int) -> Edge:
+    return Edge("message", message.sender, message.receiver, "message", t_ms, message.body)

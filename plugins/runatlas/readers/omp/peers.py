@@ -1,7 +1,8 @@
 """What one agent's file says about the others: whom it spawned, wrote to and heard from, and whose work it took."""
 
 import re
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from runatlas.model import MAIN, Evidence, Outcome, Record, Usage, response_key
 from runatlas.model.values import bounded, epoch_ms, one_line
@@ -22,6 +23,8 @@ _OUTCOMES: dict[str, Outcome] = {
 
 
 class Child(Record, frozen=True):
+    """A subagent, as the result of its spawning call describes it."""
+
     id: str
     t_ms: int
     response: str
@@ -33,7 +36,7 @@ class Child(Record, frozen=True):
     """The parent's total for it, which counts only if its own transcript is absent."""
 
 
-class Letter(Record, frozen=True):
+class Message(Record, frozen=True):
     """One end's record of a message."""
 
     sender: str
@@ -48,7 +51,7 @@ class Letter(Record, frozen=True):
     """The body was cut out of the harness's wording, so it may differ from what was sent."""
 
 
-class Acceptance(Record, frozen=True):
+class ReceivedResult(Record, frozen=True):
     """An agent learns how another's work ended."""
 
     child: str
@@ -66,22 +69,33 @@ def agent_id(name: object) -> str | None:
 
 
 def tagged_outcome(text: str | None) -> Outcome | None:
+    """The outcome in the tag that opens a result."""
     tag = _RESULT_TAG.match(text or "")
     return _OUTCOMES.get(tag[2].strip()) if tag else None
 
 
-@dataclass
-class Peers:
+def parent_message(text: str) -> tuple[str | None, str]:
+    """The sender and the body. A parent's message to a busy child is a prompt, with the sender only in its text."""
+    found = _PARENT_NOTE.search(text) or _PARENT_TAG.search(text)
+    if found is None:
+        return None, text
+    return agent_id(found[1]), found[2].partition("</irc>")[0]
+
+
+class Peers(Struct):
+    """One agent's records of the others."""
+
     owner: str
-    children: list[Child] = field(default_factory=list)
-    sent: list[Letter] = field(default_factory=list)
-    received: list[Letter] = field(default_factory=list)
-    accepted: list[Acceptance] = field(default_factory=list)
+    children: list[Child] = []
+    sent: list[Message] = []
+    received: list[Message] = []
+    results: list[ReceivedResult] = []
     # Every later snapshot lists a settled job again, and an inbox can be read twice.
-    _settled_jobs: set[tuple[str, str]] = field(default_factory=set)
-    _letter_ids: set[str] = field(default_factory=set)
+    _settled_jobs: set[tuple[str, str]] = set()
+    _message_ids: set[str] = set()
 
     def spawned(self, call: Call, details: Fields, t_ms: int) -> None:
+        """Notes the children that a spawning call's result names, and how those ended that it waited for."""
         results = rows(details.get("results"))
         for row in results + rows(details.get("progress")):
             if child := agent_id(row.get("id")):
@@ -91,6 +105,7 @@ class Peers:
                 self.accept_result(child, row, t_ms)
 
     def add_child(self, child: str, call: Call, row: Fields, t_ms: int) -> None:
+        """Notes a child from its row in a spawning call's result."""
         model = _bare_model(row.get("resolvedModel")) or one_line(row.get("model"))
         total = usage_of(row.get("usage"), child, response_key(call.response, call.id, child), model, t_ms)
         prompt = bounded(row.get("assignment") or row.get("task"))
@@ -98,11 +113,12 @@ class Peers:
         self.children.append(Child(child, call.start_ms, call.response, agent_type, description, prompt, model, total))
 
     def accept_result(self, child: str, row: Fields, t_ms: int) -> None:
+        """Notes how a child ended, if its row says."""
         code = row.get("exitCode")
         if isinstance(code, int) and code >= 0:
             outcome: Outcome = "stopped" if row.get("aborted") else "failed" if code or row.get("error") else "done"
             text = bounded(row.get("error") or row.get("output"))
-            self.accepted.append(Acceptance(child, self.owner, t_ms, outcome, "tool_result", text))
+            self.results.append(ReceivedResult(child, self.owner, t_ms, outcome, "tool_result", text))
 
     def accept_jobs(self, details: Fields, t_ms: int, source: Evidence, content: str = "") -> None:
         """A delivery says "has completed" of failures too: the status is in a field or in the result's tag."""
@@ -120,38 +136,39 @@ class Peers:
                 self._settled_jobs.add((job_id, child))
                 outcome = _OUTCOMES.get(status or tags.get(name, "").strip())
                 own_text = bounded(text) if len(tags) <= 1 else None
-                self.accepted.append(Acceptance(child, self.owner, t_ms, outcome, source, own_text))
+                self.results.append(ReceivedResult(child, self.owner, t_ms, outcome, source, own_text))
 
     def send(self, call: Call, details: Fields, t_ms: int) -> None:
+        """Notes a message for each receipt that did not fail."""
         body = bounded(call.arguments.get("content" if call.tool == "write" else "message"))
         receipts = rows(details.get("receipts")) + [{"to": name} for name in items(details.get("delivered"))]
         for receipt in receipts:
             if receipt.get("outcome") != "failed" and (receiver := agent_id(receipt.get("to"))):
                 wakes = receipt.get("outcome") in ("woken", "revived")
-                self.sent.append(Letter(self.owner, receiver, t_ms, body, wakes=wakes))
+                self.sent.append(Message(self.owner, receiver, t_ms, body, wakes=wakes))
 
-    def receive(self, letter: Fields, t_ms: int) -> None:
-        sender, letter_id = agent_id(letter.get("from")), word(letter.get("id"))
-        if not sender or letter_id in self._letter_ids:
+    def receive(self, message: Fields, t_ms: int) -> None:
+        """Notes a message that came, once."""
+        sender, message_id = agent_id(message.get("from")), word(message.get("id"))
+        if not sender or message_id in self._message_ids:
             return
-        if letter_id:
-            self._letter_ids.add(letter_id)
-        body = bounded(letter.get("body") or letter.get("message"))
-        sent_ms = epoch_ms(letter.get("ts")) or t_ms
-        is_reply, relayed = bool(letter.get("replyTo")), bool(letter.get("wakeRelay"))
-        self.received.append(Letter(sender, self.owner, sent_ms, body, is_reply=is_reply, relayed=relayed))
+        if message_id:
+            self._message_ids.add(message_id)
+        body = bounded(message.get("body") or message.get("message"))
+        sent_ms = epoch_ms(message.get("ts")) or t_ms
+        is_reply, relayed = bool(message.get("replyTo")), bool(message.get("wakeRelay"))
+        self.received.append(Message(sender, self.owner, sent_ms, body, is_reply=is_reply, relayed=relayed))
 
     def waited(self, details: Fields, t_ms: int) -> None:
-        for letter in (fields(details.get("waited")), *rows(details.get("inbox"))):
-            self.receive(letter, t_ms)
+        """Notes the messages and results that a wait ended with."""
+        for message in (fields(details.get("waited")), *rows(details.get("inbox"))):
+            self.receive(message, t_ms)
         self.accept_jobs(details, t_ms, "tool_result")
 
-    def steered(self, text: str, t_ms: int) -> None:
-        """A parent's message to a busy child is a prompt, with the sender only in its text."""
-        found = _PARENT_NOTE.search(text) or _PARENT_TAG.search(text)
-        if found and (sender := agent_id(found[1])):
-            body = bounded(found[2].partition("</irc>")[0])
-            self.received.append(Letter(sender, self.owner, t_ms, body, steering=True))
+    def steered(self, sender: str | None, body: str, t_ms: int) -> None:
+        """Notes a `parent_message`."""
+        if sender:
+            self.received.append(Message(sender, self.owner, t_ms, bounded(body), steering=True))
 
 
 def _bare_model(resolved: object) -> str | None:

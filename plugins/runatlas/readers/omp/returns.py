@@ -1,46 +1,75 @@
 """Pairs the ends of an agent's turns with what the others accepted. A return is not an end: it can be woken."""
 
+from collections import deque
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from runatlas.model import Edge
-from runatlas.readers.omp.peers import Acceptance
-from runatlas.readers.omp.turns import Ending, Stint
+from runatlas.readers.builder.turns import OpenTurn
+from runatlas.readers.drafts import ResultReport
+from runatlas.readers.events import TurnEnded
+from runatlas.readers.omp.peers import ReceivedResult
 
 
-def settle(
-    child: str, parent: str | None, stints: Sequence[Stint], accepted: Sequence[Acceptance]
-) -> tuple[list[Edge], Ending | None]:
-    """Its returns, and its fate: how its last turn ended, if there is evidence."""
-    waiting = sorted(accepted, key=lambda acceptance: acceptance.t_ms)
-    endings = [stint.ending for stint in stints if stint.ending]
+class Returns(NamedTuple):
+    """What an agent handed back."""
+
+    edges: list[Edge]
+    last_report: ResultReport | None
+    """What another agent recorded of its last turn."""
+
+
+def find_returns(
+    child: str, parent: str | None, turns: Sequence[OpenTurn], received: Sequence[ReceivedResult]
+) -> Returns:
+    """A result belongs to the last turn that ended before it was received."""
+    waiting = deque(sorted(received, key=lambda result: result.t_ms))
+    endings = [turn.ending for turn in turns if turn.ending and turn.ending.source]
     edges: list[Edge] = []
-    fate = None
-    for index, ending in enumerate(endings):
-        until_ms = endings[index + 1].t_ms if index + 1 < len(endings) else float("inf")
-        acceptance = next((one for one in waiting if ending.t_ms <= one.t_ms < until_ms), None)
-        if acceptance:
-            waiting.remove(acceptance)
-        fate = _reconcile(ending, acceptance)
-        returned = ending.source in ("yield", "api_error") or (acceptance and fate.outcome != "stopped")
-        if returned and (receiver := acceptance.by if acceptance else parent):
-            source = acceptance.source if acceptance and ending.source == "final_answer" else ending.source
-            edges.append(Edge("result", child, receiver, source, ending.t_ms, ending.text))
-    if stints and stints[-1].ending:
-        return edges, fate
+    report = None
+    for ending, following in zip(endings, [*endings[1:], None], strict=False):
+        result = _take_result(waiting, ending, following)
+        report = _report_on(ending, result) if result else None
+        if edge := _return_of(child, parent, ending, result):
+            edges.append(edge)
+    if endings and turns[-1].ending is endings[-1]:
+        return Returns(edges, report)
 
     # Its file is absent or stops short, so only the others can say how it ended.
-    later = [one for one in waiting if not stints or one.t_ms >= stints[-1].last_ms]
-    edges += [
-        Edge("result", child, one.by, one.source, one.t_ms, one.text) for one in later if one.outcome != "stopped"
-    ]
-    return edges, Ending(later[-1].t_ms, later[-1].outcome, later[-1].source, later[-1].text) if later else None
+    report = None
+    for result in waiting:
+        if not turns or result.t_ms >= turns[-1].end_ms:
+            report = ResultReport(result.outcome, result.t_ms, result.source, result.text)
+            if result.outcome != "stopped":
+                edges.append(Edge("result", child, result.by, result.source, result.t_ms, result.text))
+    return Returns(edges, report)
 
 
-def _reconcile(own: Ending, acceptance: Acceptance | None) -> Ending:
-    if acceptance is None:
-        return own
-    if own.source == "yield" and own.outcome == "done" and acceptance.outcome == "stopped":
-        return own  # there was nothing left to cancel
+def _take_result(
+    waiting: deque[ReceivedResult], ending: TurnEnded, following: TurnEnded | None
+) -> ReceivedResult | None:
+    while waiting and waiting[0].t_ms < (ending.t_ms or 0):
+        waiting.popleft()
+    if waiting and (following is None or waiting[0].t_ms < (following.t_ms or 0)):
+        return waiting.popleft()
+    return None
+
+
+def _report_on(own: TurnEnded, result: ReceivedResult) -> ResultReport:
     # The parent's tag says "cancelled" of a child that yielded an error.
-    outcome = "failed" if own.outcome == "failed" else acceptance.outcome or own.outcome
-    return Ending(acceptance.t_ms, outcome, acceptance.source, own.text or acceptance.text)
+    outcome = "failed" if own.outcome == "failed" else result.outcome or own.outcome
+    return ResultReport(outcome, result.t_ms, result.source, result.text)
+
+
+def _return_of(child: str, parent: str | None, own: TurnEnded, result: ReceivedResult | None) -> Edge | None:
+    """A yield or an error is a return in itself. A plain answer is one only if somebody took it."""
+    source = own.source
+    if source not in ("yield", "api_error"):
+        if result is None or _report_on(own, result).outcome == "stopped":
+            return None
+        if source == "final_answer":
+            source = result.source
+    receiver = result.by if result else parent
+    if receiver is None or source is None:
+        return None
+    return Edge("result", child, receiver, source, own.t_ms, own.text)

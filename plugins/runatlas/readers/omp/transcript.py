@@ -1,4 +1,4 @@
-"""Reads one agent's file. Times stay epoch milliseconds until the session's start is known."""
+"""Turns one agent's entries into events. Entries of every branch count: an abandoned one happened, and cost money."""
 
 import json
 from collections.abc import Iterable
@@ -6,18 +6,18 @@ from collections.abc import Iterable
 import msgspec
 from msgspec.structs import replace
 
-from runatlas.model import MAIN, Compaction, Evidence, Outcome, Reference, Span, Trigger, Usage, response_key
+from runatlas.model import MAIN, Evidence, Outcome, RemarkKind, response_key
 from runatlas.model.values import bounded, count, epoch_ms, one_line
-from runatlas.readers.omp import tools
-from runatlas.readers.omp.entries import Block, Entry, Fields, Message, fields, rows, text_of, word
-from runatlas.readers.omp.layout import run_agent_id
-from runatlas.readers.omp.peers import Peers, agent_id
-from runatlas.readers.omp.todos import TodoList
+from runatlas.readers import events
+from runatlas.readers.omp import remarks, tools, waking
+from runatlas.readers.omp.edits import edits_of
+from runatlas.readers.omp.entries import Block, Entry, EntryMessage, Fields, fields, rows, text_of, word
+from runatlas.readers.omp.layout import cwd_in, run_agent_id
+from runatlas.readers.omp.peers import agent_id, parent_message
+from runatlas.readers.omp.state import Advice, Header, Transcript
 from runatlas.readers.omp.tools import Call
-from runatlas.readers.omp.turns import Ending, Turns
 from runatlas.readers.omp.usage import usage_of
 
-_ASSIGNMENT_PREFIX = "Complete assignment thoroughly:"
 _ONLY_OMP_WRITES = ("title", "title_change", "session_init", "model_usage")
 _STOPS: dict[str | None, tuple[Outcome | None, Evidence]] = {
     "stop": ("done", "final_answer"),
@@ -25,250 +25,307 @@ _STOPS: dict[str | None, tuple[Outcome | None, Evidence]] = {
     "error": ("failed", "api_error"),
     "aborted": ("stopped", "interrupt"),
 }
+_BREAKS: dict[str | None, RemarkKind] = {"error": "error", "aborted": "interrupt"}
 
 
-class Transcript:
-    """Entries of every branch count: an abandoned one did happen, and cost money."""
+class TranscriptReader:
+    """Adds entries to a transcript. All that must outlast one reading is kept in that."""
 
-    def __init__(self, owner: str, first_trigger: Trigger, copied_before_ms: int = 0) -> None:
-        self.owner = owner
-        self.header: Entry | None = None
-        self.copied_before_ms = copied_before_ms
-        self.has_copies = False
-        self.is_omp = False
-        self.start_ms: int | None = None
-        self.end_ms: int | None = None
-        self.title: str | None = None
-        self.agent_type: str | None = None
-        self.model: str | None = None
-        self.prompts: list[str] = []
-        """Copied ones too, since a fork keeps its origin's title."""
-        self.turns = Turns(first_trigger)
-        self.peers = Peers(owner)
-        self.todos = TodoList(owner)
-        self.spans: list[Span] = []
-        self.usage: list[Usage] = []
-        self.compactions: list[Compaction] = []
-        self.references: list[Reference] = []
-        self.advice: list[tuple[int, str | None, str | None]] = []
-        """The time, the advisor's name and the text of each note that it was given."""
-        self.inline: list[Transcript] = []
-        self._first_trigger = first_trigger
-        self._model_in_use: str | None = None
-        self._calls: dict[str, Call] = {}
-        self._now = 0
+    def __init__(self, transcript: Transcript) -> None:
+        self.transcript = transcript
+        self.log = transcript.log
+        self.peers = transcript.peers
+        self.open_calls = transcript.open_calls
+        self.now = transcript.latest_ms
+        self.entry = Entry()
 
-    @property
-    def is_copy(self) -> bool:
-        """Whether all its work was done before the fork."""
-        return self.has_copies and not self.turns.stints
-
-    def read(self, entries: Iterable[Entry]) -> "Transcript":
-        seen: set[tuple[str, int]] = set()
+    def read(self, entries: Iterable[Entry]) -> None:
+        """Takes the next entries of the file."""
+        transcript = self.transcript
         for entry in entries:
-            self._now = epoch_ms(entry.timestamp) or self._now
+            self.entry = entry
+            self.now = epoch_ms(entry.timestamp) or self.now
             if entry.id:
-                if (entry.id, self._now) in seen:
+                if (entry.id, self.now) in transcript.seen:
                     continue
-                seen.add((entry.id, self._now))
+                transcript.seen.add((entry.id, self.now))
             self._note_settings(entry)
-            copied = 0 < self._now < self.copied_before_ms
-            self.has_copies |= copied
-            self._count_usage(entry, copied)
-            if not copied:
+            is_copied = 0 < self.now < transcript.copied_before_ms
+            self._count_usage(entry, is_copied)
+            if is_copied:
+                self._note_copy(entry)
+            else:
                 self._follow(entry)
-        self._abandon_calls()
-        return self
+        transcript.latest_ms = self.now
+
+    def settle_yields(self) -> None:
+        """The harness may stop an agent between its yield and that call's result, or the file may end there."""
+        for call in [call for call in self.open_calls.values() if call.tool in tools.YIELD_TOOLS]:
+            del self.open_calls[call.id]
+            self.log.add(events.CallEnded(call.id, call.start_ms, "interrupted"))
+            self._yield(call, {}, call.start_ms)
 
     def _note_settings(self, entry: Entry) -> None:
-        kind, message = entry.type, entry.message
-        self.is_omp |= kind in _ONLY_OMP_WRITES or bool(message and message.attribution)
-        if kind == "session" and self.header is None:
-            self.header, self._model_in_use = entry, entry.model_id
-            self.title = self.title or one_line(entry.title)
-            if entry.parent_session or entry.branched_from:
-                self.copied_before_ms = max(self.copied_before_ms, self._now)
-        elif kind in ("title", "title_change", "session_info"):
-            self.title = one_line(entry.title or entry.name) or self.title
-        elif kind == "session_init":
-            self.agent_type = one_line(entry.agent)
-        elif kind == "model_change":
-            self.is_omp |= bool(entry.model)
-            self._model_in_use = entry.model_id or (entry.model or "").split("/", 1)[-1]
+        transcript = self.transcript
+        message = entry.message
+        transcript.is_omp |= entry.type in _ONLY_OMP_WRITES or bool(message and message.attribution)
+        if entry.type == "session" and transcript.header is None:
+            origin = entry.parent_session or entry.branched_from
+            transcript.header = Header(epoch_ms(entry.timestamp), cwd_in(entry), origin)
+            transcript.model_in_use = entry.model_id
+            transcript.title = transcript.title or one_line(entry.title)
+            if origin:
+                transcript.copied_before_ms = max(transcript.copied_before_ms, self.now)
+        elif entry.type in ("title", "title_change", "session_info"):
+            transcript.title = one_line(entry.title or entry.name) or transcript.title
+        elif entry.type == "session_init":
+            transcript.agent_type = one_line(entry.agent)
+        elif entry.type == "model_change":
+            transcript.is_omp |= bool(entry.model)
+            transcript.model_in_use = entry.model_id or (entry.model or "").split("/", 1)[-1]
         elif message and message.role == "assistant":
-            self._model_in_use = message.model or self._model_in_use
-        elif message and message.role == "user" and (prompt := bounded(text_of(message.content))):
-            self.prompts.append(prompt)
+            transcript.model_in_use = message.model or transcript.model_in_use
 
-    def _count_usage(self, entry: Entry, copied: bool) -> None:
+    def _note_copy(self, entry: Entry) -> None:
+        self.transcript.has_copies = True
+        if entry.message and entry.message.role == "user":
+            # A fork keeps its origin's title, which may quote a copied prompt.
+            self._keep_out_of_labels(text_of(entry.message.content))
+
+    def _keep_out_of_labels(self, text: str) -> None:
+        if prompt := bounded(text):
+            self.log.prompts.append(prompt)
+
+    def _count_usage(self, entry: Entry, is_copied: bool) -> None:
         # A tool result may repeat what its children spent, so of messages only replies count.
         spender = entry.message if entry.message and entry.message.role == "assistant" else entry
-        if spender.usage:
-            model = spender.model or self._model_in_use
-            if usage := usage_of(spender.usage, self.owner, self._key(entry), model, self._now):
-                self.usage.append(replace(usage, agent_id=MAIN, inherited=True, t_ms=None) if copied else usage)
+        if not spender.usage:
+            return
+        model = spender.model or self.transcript.model_in_use
+        usage = usage_of(spender.usage, self.log.agent_id, self._key(), model, self.now)
+        if usage and is_copied:
+            self.log.add(replace(usage, agent_id=MAIN, inherited=True, t_ms=None))
+        elif usage:
+            self.log.add(usage)
 
-    def _key(self, entry: Entry) -> str:
+    def _key(self) -> str:
         """A copy keeps an entry's id and time. The id alone is too short to be unique, and format 1 has none."""
-        message = entry.message or Message()
+        message = self.entry.message or EntryMessage()
         began = str(epoch_ms(message.timestamp))
-        return response_key(entry.id or self.owner, str(self._now), began, message.response_id or "")
+        return response_key(self.entry.id or self.log.agent_id, str(self.now), began, message.response_id or "")
+
+    def _say(self, kind: RemarkKind, text: str) -> None:
+        # Without an id, only their words tell two entries of one millisecond apart.
+        remark_id = response_key(self._key(), kind, "" if self.entry.id else text)
+        self.log.add(events.Said(remark_id, kind, self.now or None, text))
 
     def _follow(self, entry: Entry) -> None:
-        message = entry.message
+        transcript = self.transcript
         if entry.custom_type == "session_exit":
             # Written in every file when the process closes, so it is no record of this agent's work.
             self._abandon_calls()
-            self.turns.close()
+            waking.end_turn(self.log, events.TurnEnded())
             return
-        if self._now and entry.type != "title":
-            self.start_ms = min(self.start_ms or self._now, self._now)
-            self.end_ms = max(self.end_ms or 0, self._now)
+        if self.now and entry.type != "title":
+            transcript.start_ms = min(transcript.start_ms or self.now, self.now)
+            transcript.end_ms = max(transcript.end_ms or 0, self.now)
         if entry.type == "custom_message":
-            self._delivery(entry.custom_type, entry.content, fields(entry.details))
+            self._delivery(entry.custom_type, text_of(entry.content), fields(entry.details))
         elif entry.type == "custom":
             self._custom(entry.custom_type, fields(entry.data))
         elif entry.type == "compaction":
-            before, after = count(entry.tokens_before) or None, count(entry.tokens_after) or None
-            self.compactions.append(Compaction(self.owner, self._now, before, after))
-        elif message is None:
-            return
-        elif message.role == "user":
+            self.log.add(events.Compacted(self.now, count(entry.tokens_before), count(entry.tokens_after)))
+        elif entry.message:
+            self._message(entry.message)
+
+    def _message(self, message: EntryMessage) -> None:
+        if message.role == "user":
             self._prompt(message)
         elif message.role == "assistant":
-            self._reply(message, self._key(entry))
-        elif message.role == "toolResult" and (call := self._calls.pop(message.tool_call_id or "", None)):
-            self._result(call, message)
+            self._reply(message)
+        elif message.role == "toolResult":
+            self._result(message)
         elif message.role in ("custom", "hookMessage"):
-            self._delivery(message.custom_type, message.content, fields(message.details))
+            self._delivery(message.custom_type, text_of(message.content), fields(message.details))
+        elif message.role == "developer":
+            self._say("reminder", remarks.without_tags(text_of(message.content)))
+        elif message.role in ("bashExecution", "pythonExecution"):
+            self._say("command", word(message.command or message.code))
+            if output := word(message.output):
+                self._say("output", output)
 
     def _custom(self, kind: str | None, data: Fields) -> None:
-        if kind == "tool_execution_start" and (call := self._calls.get(word(data.get("toolCallId")))):
-            self._calls[call.id] = replace(call, start_ms=epoch_ms(data.get("startedAt")) or self._now)
-            self.turns.touch(self._now)
+        if kind == "tool_execution_start" and (call := self.open_calls.get(word(data.get("toolCallId")))):
+            call.start_ms = epoch_ms(data.get("startedAt")) or self.now
+            self.log.add(events.CallBegan(call.id, call.start_ms))
+            self.log.add(events.Progressed(self.now))
         elif kind == "user_todo_edit":
-            self.todos.update(data.get("phases"), self._now)
+            self._list_todos(data)
 
-    def _delivery(self, kind: str | None, content: str | list[Block] | None, details: Fields) -> None:
-        self._settle_yields()
+    def _list_todos(self, details: Fields) -> None:
+        if isinstance(details.get("phases"), list):
+            self.log.add(events.TodosListed(self.now, tools.todo_items(details)))
+
+    def _delivery(self, kind: str | None, content: str, details: Fields) -> None:
+        self.settle_yields()
+        if kind == "irc:autoreply":
+            waking.sleep_on(self.log)
+            return
         if kind == "irc:incoming":
-            self.peers.receive(details, self._now)
-            self.turns.wake("result" if details.get("wakeRelay") else "message", self._now)
-        elif kind == "irc:autoreply":
-            self.turns.unwake()
+            self.peers.receive(details, self.now)
+            waking.wake(self.log, "result" if details.get("wakeRelay") else "message", self.now)
         elif kind == "async-result":
-            self.peers.accept_jobs(details, self._now, "task_notification", text_of(content))
-            self.turns.wake("result", self._now)
-        elif kind == "skill-prompt" and self._first_trigger == "person":
-            self.turns.begin("person", self._now)
+            self.peers.accept_jobs(details, self.now, "task_notification", content)
+            waking.wake(self.log, "result", self.now)
+        elif kind == "skill-prompt" and self.log.turns.first_trigger == "person":
+            waking.start_turn(self.log, "person", self.now)
         elif kind == "advisor":
-            notes = rows(details.get("notes"))
-            self.advice += [(self._now, one_line(note.get("advisor")), bounded(note.get("note"))) for note in notes]
-            self.turns.expect("message")
+            for note in rows(details.get("notes")):
+                self.transcript.advised.append(
+                    Advice(self.now, one_line(note.get("advisor")), bounded(note.get("note")))
+                )
+            waking.expect_turn(self.log, "message")
+        self._say(*remarks.delivered(kind, content, details))
 
-    def _prompt(self, message: Message) -> None:
-        self._settle_yields()
-        text, turns = text_of(message.content), self.turns
-        from_agent = message.attribution == "agent" or message.synthetic
-        if self._first_trigger == "message":
+    def _prompt(self, message: EntryMessage) -> None:
+        self.settle_yields()
+        text = text_of(message.content)
+        turns = self.log.turns
+        is_from_agent = message.attribution == "agent" or message.synthetic
+        if turns.first_trigger == "message":
             # An advisor is shown its host's transcript in several pieces, and reviews them together.
             if not turns.current or turns.current.replied:
-                turns.begin("message", self._now)
-        elif message.steering and from_agent:
-            self.peers.steered(text, epoch_ms(message.timestamp) or self._now)
-            turns.wake("message", self._now)
-        elif self._first_trigger == "spawn" and not turns.stints:
-            turns.begin("spawn", self.start_ms or self._now, bounded(text.removeprefix(_ASSIGNMENT_PREFIX)))
-        elif message.attribution == "user" or (self._first_trigger == "person" and not from_agent):
-            turns.begin("person", self._now, bounded(text))
-        elif not message.synthetic:
-            turns.expect("message")
+                waking.start_turn(self.log, "message", self.now)
+            # The pieces quote the host's thinking and tool output, so their words are not kept.
+            self._say("message", "")
+        elif message.steering and is_from_agent:
+            sender, body = parent_message(text)
+            self.peers.steered(sender, body, epoch_ms(message.timestamp) or self.now)
+            waking.wake(self.log, "message", self.now)
+            self._keep_out_of_labels(text)
+            self._say("message", remarks.without_tags(body))
+        elif turns.first_trigger == "spawn" and not turns.all:
+            assignment = remarks.assignment_in(text)
+            waking.start_turn(self.log, "spawn", self.transcript.start_ms or self.now, bounded(assignment))
+            self._say("prompt", assignment)
+        elif message.attribution == "user" or (turns.first_trigger == "person" and not is_from_agent):
+            waking.start_turn(self.log, "person", self.now, bounded(text))
+            self._say("prompt", text)
+        else:
+            if not message.synthetic:
+                waking.expect_turn(self.log, "message")
+            self._keep_out_of_labels(text)
+            self._say("reminder" if message.synthetic else "message", remarks.without_tags(text))
 
-    def _reply(self, message: Message, key: str) -> None:
-        blocks = message.content if isinstance(message.content, list) else []
+    def _reply(self, message: EntryMessage) -> None:
+        text = text_of(message.content)
         # The calls of a reply that broke off were never run.
-        broke_off = message.stop_reason in ("error", "aborted")
-        calls = [] if broke_off else [block for block in blocks if block.type == "toolCall"]
-        began_ms = min(max(epoch_ms(message.timestamp) or self._now, self.start_ms or 0), self._now)
+        break_kind = _BREAKS.get(message.stop_reason)
+        calls: list[Block] = []
+        if isinstance(message.content, list) and not break_kind:
+            calls = [block for block in message.content if block.type == "toolCall"]
+        began_ms = min(max(epoch_ms(message.timestamp) or self.now, self.transcript.start_ms or 0), self.now)
         self._abandon_calls()
-        if not self.turns.reply(began_ms, self._now, bool(calls)):
+        if text.strip():
+            self._say("reply", text)
+        if not waking.respond(self.log, began_ms, self.now, bool(calls)):
             return
-        self.model = one_line(message.model) or self.model
+        self.transcript.model = one_line(message.model) or self.transcript.model
+        if break_kind:
+            text = message.error_message or ""
+            self._say(break_kind, text)
         for block in calls:
             if block.id:
-                tool = one_line(block.name) or "unknown"
-                self._calls[block.id] = Call(block.id, tool, fields(block.arguments), self._now, key)
+                self._start_call(
+                    Call(block.id, one_line(block.name) or "unknown", fields(block.arguments), self.now, self._key())
+                )
         if not calls and message.stop_reason in _STOPS:
-            text = bounded(message.error_message if broke_off else text_of(message.content))
-            self.turns.close(Ending(self._now, *_STOPS[message.stop_reason], text))
+            outcome, source = _STOPS[message.stop_reason]
+            waking.end_turn(self.log, events.TurnEnded(self.now, outcome, source, bounded(text)))
 
-    def _result(self, call: Call, message: Message) -> None:
+    def _start_call(self, call: Call) -> None:
+        self.open_calls[call.id] = call
+        self.log.add(call.started(self.transcript.cwd))
+        self._mark_wait(call, None)
+
+    def _mark_wait(self, call: Call, details: Fields | None) -> bool:
+        """Says whether the call waits for agents, as far as is known. `details` is None until its result comes."""
+        if call.action != "agent":
+            return False
+        waits = tools.waits(call, details)
+        other_id = agent_id(tools.waited_for(call, details or {})) if waits else None
+        self.log.add(events.CallWaits(call.id, other_id, waits))
+        return waits
+
+    def _result(self, message: EntryMessage) -> None:
+        call = self.open_calls.pop(message.tool_call_id or "", None)
+        if call is None:
+            return
         details = fields(message.details)
-        self.turns.touch(self._now)
-        span = self._span(call, details, failed=bool(message.is_error))
-        self.references += tools.references(call, text_of(message.content), self.owner)
+        output = text_of(message.content)
+        if message.is_error and tools.is_rejection(output):
+            self.log.add(events.CallWaits(call.id, waits=False))
+            self.log.add(events.CallEnded(call.id, self.now, "rejected", output))
+            return
+        waits = self._mark_wait(call, details)
+        status = tools.status_of(call, details, output, is_error=bool(message.is_error), is_wait=waits)
+        is_error = bool(message.is_error) and not waits
+        self.log.add(events.CallEnded(call.id, self.now, status, output, edits_of(call, details), is_error=is_error))
         if call.is_send:
             report = fields(details.get("message")) or details
-            self.peers.send(call, report, call.start_ms if span.kind == "wait" else self._now)
-            self.peers.waited(report, self._now)
+            self.peers.send(call, report, call.start_ms if waits else self.now)
+            self.peers.waited(report, self.now)
         elif call.concerns_peers:
-            self.peers.waited(details, self._now)
+            self.peers.waited(details, self.now)
         elif call.tool in tools.SPAWN_TOOLS:
-            self.peers.spawned(call, details, self._now)
+            self.peers.spawned(call, details, self.now)
             self._read_inline_children(call, details)
         elif message.is_error:
             return
         elif call.tool in tools.YIELD_TOOLS:
-            self._yield(call, details, self._now)
+            self._yield(call, details, self.now)
         elif call.tool in tools.TODO_TOOLS:
-            self.todos.update(details.get("phases"), self._now)
-        elif call.tool == "advise" and self.turns.current and (note := bounded(call.arguments.get("note"))):
-            self.turns.current.advice.append(note)
-
-    def _span(self, call: Call, details: Fields | None, failed: bool = False) -> Span:
-        kind = tools.span_kind(call, details)
-        end_ms = None if details is None else max(self._now, call.start_ms)
-        other = tools.waited_for(call, details or {}) if kind == "wait" else None
-        # A wait that a message cut short, or that found no peer running, is flagged as an error and is none.
-        failed = failed and kind != "wait"
-        self.spans.append(Span(self.owner, kind, call.start_ms, end_ms, call.tool, agent_id(other), failed, call.line))
-        return self.spans[-1]
+            self._list_todos(details)
+        elif call.tool == "advise" and self.log.turns.current and (note := bounded(call.arguments.get("note"))):
+            self.transcript.notes.setdefault(len(self.log.turns.all) - 1, []).append(note)
 
     def _yield(self, call: Call, details: Fields, t_ms: int) -> None:
         stated = {**call.arguments, **fields(call.arguments.get("result")), **details}
         if isinstance(stated.get("type"), list):
             return  # one section of a result that is still being written
-        failed = stated.get("status") == "aborted" or (stated.get("status") != "success" and stated.get("error"))
-        text = _as_text(stated.get("error" if failed else "data"))
-        self.turns.close(Ending(t_ms, "failed" if failed else "done", "yield", text))
-
-    def _settle_yields(self) -> None:
-        """The harness may stop an agent between its yield and that call's result."""
-        for call in [call for call in self._calls.values() if call.tool in tools.YIELD_TOOLS]:
-            del self._calls[call.id]
-            self._yield(call, {}, call.start_ms)
+        if stated.get("status") == "aborted" or (stated.get("status") != "success" and stated.get("error")):
+            ending = events.TurnEnded(t_ms, "failed", "yield", _as_text(stated.get("error")))
+        else:
+            ending = events.TurnEnded(t_ms, "done", "yield", _as_text(stated.get("data")))
+        waking.end_turn(self.log, ending)
 
     def _abandon_calls(self) -> None:
-        self._settle_yields()
-        for call in self._calls.values():
-            self._span(call, None)
-        self._calls.clear()
+        """The agent or its process has moved on, so these will get no result. When they stopped is not known."""
+        self.settle_yields()
+        for call in self.open_calls.values():
+            self.log.add(events.CallEnded(call.id, None, "interrupted"))
+        self.open_calls.clear()
 
     def _read_inline_children(self, call: Call, details: Fields) -> None:
         """pi's `subagent` extensions put each child's messages in the call's result, or name its file, or both."""
         for index, row in enumerate(rows(details.get("results"))):
             filed = run_agent_id(word(row.get("sessionFile")))
-            if filed or ("messages" in row and "id" not in row and self.owner == MAIN):
-                child = filed or response_key(call.response, call.id, str(index))
-                self.peers.add_child(child, call, row, self._now)
-                self.peers.accept_result(child, row, self._now)
-                if entries := _inline_entries(rows(row.get("messages"))):
-                    self.inline.append(Transcript(child, "spawn").read(entries))
+            if not filed and not ("messages" in row and "id" not in row and self.log.agent_id == MAIN):
+                continue
+            child_id = filed or response_key(call.response, call.id, str(index))
+            self.peers.add_child(child_id, call, row, self.now)
+            self.peers.accept_result(child_id, row, self.now)
+            if entries := _inline_entries(rows(row.get("messages"))):
+                child = Transcript.new(self.log.session_id, child_id, self.log.keeps_words, "spawn")
+                reader = TranscriptReader(child)
+                reader.read(entries)
+                reader.settle_yields()
+                self.transcript.inline.append(child)
 
 
 def _inline_entries(messages: list[Fields]) -> list[Entry]:
     try:
-        parsed = msgspec.convert(messages, list[Message])
+        parsed = msgspec.convert(messages, list[EntryMessage])
     except (ValueError, RecursionError):
         return []
     return [Entry("message", timestamp=message.timestamp, message=message) for message in parsed]
