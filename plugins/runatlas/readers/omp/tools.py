@@ -36,7 +36,7 @@ _ACTIONS: dict[str, Action] = {
 _SUBJECT_ARGUMENTS = ("command", "pattern", "query", "url", "path")
 _TODO_STATUSES = get_args(TodoStatus)
 _ADDRESS = re.compile(r"[a-z][a-z0-9+.-]+://")
-_REJECTION = "Tool call denied by user"
+_REJECTION = re.compile(r'Tool call denied by user|Tool "[^"]+" is blocked by (?:user|tool) policy')
 _SKIPPED = ("Skipped due to ", "Operation aborted", "Tool execution was aborted")
 # What a command printed before it was stopped comes first.
 _ABORTED = "Command aborted"
@@ -105,8 +105,8 @@ def is_address(path: str) -> bool:
 
 
 def is_rejection(error: str) -> bool:
-    """Whether a person refused the call, so that it never ran."""
-    return error.startswith(_REJECTION)
+    """Whether a person or a permission rule refused the call, so that it never ran."""
+    return bool(_REJECTION.match(error))
 
 
 def status_of(call: Call, details: Fields, output: str, *, is_error: bool, is_wait: bool) -> CallStatus:
