@@ -4,8 +4,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runatlas.readers.omp import claim_sessions, read_session
-from tests.readers.omp.builder import ROOT, call, entry, files_in, header, incoming, prompt, read, reply, write
+from tests.readers.omp.builder import (
+    ROOT,
+    call,
+    claim_sessions,
+    entry,
+    files_in,
+    header,
+    incoming,
+    prompt,
+    read,
+    read_session,
+    reply,
+    write,
+)
 
 SPAWN = call(2, "task", details={"progress": [{"id": "Docs"}]})
 CHILD = [header(3), prompt(4), *call(5, "yield", details={"status": "success", "data": "Written."})]
@@ -137,3 +149,30 @@ def test_a_pull_request_is_a_reference(tmp_path):
     url = "https://github.com/o/r/pull/7"
     write(tmp_path, None, header(), prompt(1), *call(2, "bash", {"command": "gh pr create --fill"}, output=url))
     assert [(reference.kind, reference.value) for reference in read(tmp_path).references] == [("pr", url)]
+
+
+def test_another_programs_records_are_left_whatever_their_name_or_folder(tmp_path):
+    write(tmp_path, "", {"level": "info", "type": "log"})
+    assert claim_sessions(files_in(tmp_path)) == []
+    write(tmp_path, "", header(), prompt(1))
+    write(tmp_path, "results", {"score": 1})
+    write(tmp_path, "Headless", prompt(2), reply(3))
+    assert [agent.id for agent in read(tmp_path).agents] == ["main", "Headless"]
+
+
+@pytest.mark.parametrize(("t", "turns"), [(100, [(1000, 100_000)]), (200, [(1000, 2000), (200_000, 200_000)])])
+def test_a_retry_soon_after_carries_the_turn_on(tmp_path, t, turns):
+    write(tmp_path, "", header(), prompt(1), reply(2, "error"), reply(t))
+    assert [(turn.start_ms, turn.end_ms) for turn in read(tmp_path).turns] == turns
+
+
+def test_no_turn_starts_inside_the_one_before(tmp_path):
+    write(tmp_path, "", header(), prompt(1), reply(5), prompt(3), reply(6))
+    assert [(turn.start_ms, turn.end_ms) for turn in read(tmp_path).turns] == [(1000, 5000), (5000, 6000)]
+
+
+def test_being_cut_off_after_a_yield_is_no_stop(tmp_path):
+    write(tmp_path, "", header(), prompt(1), *SPAWN)
+    write(tmp_path, "Docs", *CHILD, reply(7, "aborted"))
+    child = read(tmp_path).agents[1]
+    assert (child.outcome, child.outcome_source, child.result) == ("done", "yield", "Written.")
