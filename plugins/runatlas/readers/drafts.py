@@ -39,6 +39,8 @@ class AgentDraft:
     start_ms: int | None = None
     end_ms: int | None = None
     model: str | None = None
+    usage_names_model: bool = True
+    """False where its usage includes the harness's side calls, which use other models."""
     label: str | None = None
     """The builder drops it if it quotes a prompt."""
     name: str | None = None

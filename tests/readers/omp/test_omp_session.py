@@ -176,3 +176,9 @@ def test_being_cut_off_after_a_yield_is_no_stop(tmp_path):
     write(tmp_path, "Docs", *CHILD, reply(7, "aborted"))
     child = read(tmp_path).agents[1]
     assert (child.outcome, child.outcome_source, child.result) == ("done", "yield", "Written.")
+
+
+def test_the_model_of_a_side_call_is_not_the_agents(tmp_path):
+    write(tmp_path, "", header(), prompt(1), entry(2, "model_usage", model="small", usage={"input": 10}))
+    trace = read(tmp_path)
+    assert (trace.agents[0].model, [usage.model for usage in trace.usage]) == (None, ["small"])

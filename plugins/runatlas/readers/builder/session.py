@@ -116,7 +116,9 @@ def _prompts(agent: AgentDraft) -> list[str]:
 
 def _agent(session_id: str, agent: AgentDraft, clock: Clock) -> Agent:
     public_id = public_agent_id(session_id, agent.id)
-    model = agent.model or _usual_model(agent.log)
+    model = agent.model
+    if not model and agent.usage_names_model:
+        model = _usual_model(agent.log)
     if agent.kind == "system":
         return Agent(agent.id, public_id, "system", model=model)
     outcome = settle_outcome(agent)

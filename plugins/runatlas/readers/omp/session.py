@@ -77,6 +77,7 @@ def _agent(name: str, tree: AgentTree, results: list[ReceivedResult], woken_ms: 
         start_ms=own.start_ms,
         end_ms=own.end_ms,
         model=own.model,
+        usage_names_model=False,
         name=_given_name(name, tree),
         agent_type=own.agent_type,
         advises=_host(name, tree),
