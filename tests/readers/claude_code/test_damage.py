@@ -12,6 +12,8 @@ from runatlas.pages.page import Links
 from runatlas.pages.session import Surroundings, session_outputs
 from runatlas.privacy.gate import gate
 from runatlas.readers import claude_code, discovery, jsonl
+from runatlas.readers.builder.session import build_session
+from runatlas.readers.protocol import ReadOptions
 from tests.running import trace_of
 from tests.transcripts import FIRST, Session, family, tokens, workflow
 
@@ -99,7 +101,8 @@ def read_and_draw(files):
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(data)
         # The reader itself, without the net that discovery spreads under it.
-        trace = claude_code.read_session(*discovery.find_sessions(Path(folder)))
+        (found,) = discovery.find_sessions(Path(folder))
+        trace = build_session(claude_code.read_session(found, ReadOptions(keeps_words=True)), keeps_words=True).trace
     report = SessionReport(gate(trace, "full"), False, {})
     assert next(session_outputs(report, Links(), Surroundings())).path == f"sessions/{FIRST}/"
 

@@ -15,7 +15,8 @@ TASK = "[Workflow harness — computed task] It follows:\n  "
         (f"{PROMPT} (Branch 2)", "Invoice export"),
         (f"{PROMPT[:40]} (Fork)", "Invoice export"),
         (f"{PROMPT[:40]}…", "Invoice export"),
-        ("Look into", "Look into"),
+        ("Look into", "Invoice export"),
+        ("Acme export", "Acme export"),
     ],
 )
 def test_a_title_made_from_a_prompt_gives_way(tmp_path, custom, title):
@@ -25,7 +26,7 @@ def test_a_title_made_from_a_prompt_gives_way(tmp_path, custom, title):
 
 
 @pytest.mark.parametrize("prompts", [[REQUEST, TASK + PROMPT], [f"{REQUEST}\n\n{TASK}{PROMPT}"]])
-@pytest.mark.parametrize(("label", "kept"), [(PROMPT[:60], None), (f"{PROMPT[:60]} (retry 1)", None), ("look", "look")])
+@pytest.mark.parametrize(("label", "kept"), [(PROMPT[:60], None), (f"{PROMPT[:60]} (retry 1)", None), ("acme", "acme")])
 def test_a_relayed_request_is_not_the_task_of_a_runs_agent(tmp_path, prompts, label, kept):
     session = Session()
     session.journal().add("started", key="k", agentId="a1", label=label)

@@ -138,9 +138,9 @@ def test_only_the_call_that_made_a_thing_vouches_for_it(main, tmp_path):
         4, "d", output
     )
     assert [(reference.kind, reference.value) for reference in trace_of(main.session, tmp_path).references] == [
+        ("receipt", "01M9SYTVQG39MMV97SZGY6V9EQ"),
         ("pr", "https://github.com/o/r/pull/7"),
         ("commit", "1a2b3c4"),
-        ("receipt", "01M9SYTVQG39MMV97SZGY6V9EQ"),
     ]
 
 

@@ -1,5 +1,6 @@
 """Completes each agent's log with what other files say of it, and hands it to the builder."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from runatlas.model import MAIN, Edge
@@ -89,8 +90,7 @@ class AgentDrafts:
             needs_verdict=self._step(history) is not None,
             killed=bool(sidecar.stopped_by_user),
         )
-        if all(usage.inherited for usage in history.log.usage):
-            draft.model = step.model or one_line(call and call.result and call.result.resolved_model)
+        draft.model = _usual_model(history) or step.model or _resolved_model(call)
         if spawn := self._tree.spawns.get(history.id):
             draft.spawned = Spawned(spawn.parent_id, spawn.source, call.start_ms if call else None)
             draft.spawned_in = call.response_key if call else None
@@ -159,6 +159,16 @@ def _add_usage(history: AgentHistory) -> None:
         if any(response.counts) or response.other_models:
             for usage in response.usage(history.id):
                 history.log.add(usage)
+
+
+def _usual_model(history: AgentHistory) -> str | None:
+    """A response names its model even where it has no counts."""
+    models = Counter(response.model for response in history.responses.all if not response.inherited)
+    return max(models, key=models.__getitem__, default=None)
+
+
+def _resolved_model(call: Call | None) -> str | None:
+    return one_line(call.result.resolved_model) if call and call.result else None
 
 
 def _last_answer(history: AgentHistory) -> str | None:

@@ -14,7 +14,7 @@ from runatlas.readers.claude_code.calls import FOLLOWED_TOOLS, HAND_BACK, Call, 
 from runatlas.readers.claude_code.edits import AskedEdit, asked_edit, made_edit
 from runatlas.readers.claude_code.notifications import trigger_of
 from runatlas.readers.claude_code.records import Block, Line, Message, Sidecar, text_of
-from runatlas.readers.claude_code.remarks import remark_of
+from runatlas.readers.claude_code.remarks import command_in, remark_of
 from runatlas.readers.claude_code.responses import Response, Responses
 
 # What the terminal logs beside prompts. It starts a turn only if the model goes on to answer it.
@@ -104,7 +104,8 @@ class AgentHistory(Struct):
             self.log.add(events.TurnEnded(outcome="stopped", source="interrupt"))
         elif text.startswith(_TERMINAL_TAGS):
             if t_ms is not None and text.startswith("<command-"):
-                self.log.add(events.TurnExpected(t_ms, self._trigger(), bounded(text, _TURN_PROMPT_CHARS), line.uuid))
+                command = bounded(command_in(text), _TURN_PROMPT_CHARS)
+                self.log.add(events.TurnExpected(t_ms, self._trigger(), command, line.uuid))
         elif line.is_compact_summary or (line.is_meta and not line.origin):
             is_idle = self.log.turns.ending or self.ends_in_text or (self.id != MAIN and not self.turns)
             if t_ms is not None and is_idle and not self.log.turns.expected:

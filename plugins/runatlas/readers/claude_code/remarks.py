@@ -24,7 +24,7 @@ def remark_of(text: str, line: Line) -> tuple[RemarkKind, str] | None:
     if text.startswith(INTERRUPT):
         return "interrupt", ""
     if text.startswith("<command-"):
-        return "command", f"{_inside('command-name', text)} {_inside('command-args', text)}".strip()
+        return "command", command_in(text)
     if text.startswith("<bash-input>"):
         return "command", f"! {_inside('bash-input', text)}"
     if text.startswith(_OUTPUT_TAGS):
@@ -39,6 +39,11 @@ def remark_of(text: str, line: Line) -> tuple[RemarkKind, str] | None:
     if line.plan_content or text.startswith(_PLAN_OPENING):
         return "plan", text.removeprefix(_PLAN_OPENING).strip()
     return "prompt", without_preamble(text) or ""
+
+
+def command_in(text: str) -> str:
+    """A slash command as it was typed."""
+    return f"{_inside('command-name', text)} {_inside('command-args', text)}".strip()
 
 
 def _notification(text: str) -> str:
