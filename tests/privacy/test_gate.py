@@ -15,10 +15,11 @@ from hypothesis import strategies as st
 import runatlas
 from runatlas.privacy.gate import gate
 from runatlas.privacy.tools import public_tool_name
+from tests.editing import REFUSAL
 from tests.privacy.made_up_secrets import SECRETS
 from tests.readers.omp import builder as omp
 from tests.running import contents, run
-from tests.transcripts import FIRST, SECOND, Session, family, workflow
+from tests.transcripts import FIRST, SECOND, THIRD, Session, family, workflow
 
 pytestmark = pytest.mark.usefixtures("work")
 
@@ -26,10 +27,11 @@ SAMPLES = Path(__file__).parents[2] / "fixtures/transcripts"
 MARKER = re.compile(rb"(?i)zq\d+qz")
 NO_FREE_TEXT = {"type", "subtype", "role", "customType", "timestamp", "model", "resolvedModel", "modelId", "provider"}
 OPAQUE = re.compile(r"s1|[\da-f-]+|(toolu|msg|req|call|wf)_[\w-]+")
-# The fields that hold what `labels` allows: titles, descriptions, agent types and names, phases, branch and repo.
+# The fields that hold what `labels` allows: titles, descriptions, agent types and names, phases, branch, repo, paths.
 NAMES = {
     *("aiTitle", "customTitle", "title", "description", "label", "subagent_type", "agentType", "name", "from"),
     *("phase", "phases", "phaseTitle", "workflowPhase", "workflowName", "summary", "gitBranch", "cwd", "prUrl"),
+    *("file_path", "filePath"),
 }
 
 
@@ -131,6 +133,57 @@ def test_full_holds_prompts_and_never_tool_output_or_thinking(work):
     write_odd_sessions(work / "projects")
     family(FIRST.replace("1", "4")).write(work / "projects")
     assert markers_in_output(session.write(work / "projects").parent, "full") == {"zq1qz", "zq2qz", "zq5qz"}
+
+
+def session_with_marked_steps():
+    """Each text of each kind of step has a marker of its own. Returns the session, and each marker's place."""
+    places = {}
+
+    def mark(place):
+        marker = f"zq{len(places)}qz"
+        places[marker] = place
+        return marker
+
+    def edit(t, path, call_id):
+        hunk = {"oldStart": 1, "oldLines": 0, "newStart": 1, "newLines": 1, "lines": [f"+{mark('diff')}"]}
+        main.call(t, "Edit", call_id, file_path=path, old_string="", new_string=mark("input"))
+        main.result(t + 1, call_id, mark("output"), filePath=path, structuredPatch=[hunk])
+
+    session = Session(THIRD)
+    main = session.main.prompt(0, mark("prompt")).reply(1, mark("earlier reply"), stop="tool_use")
+    edit(2, f"/work/shop/src/{mark('path inside')}.py", mark("call id"))
+    edit(4, f"/etc/{mark('path outside')}.conf", "call_outside")
+    edit(6, f"/work/shop/../{mark('path that leads outside')}.py", "call_up")
+    edit(8, f"/work/shop-{mark('path beside')}/a.py", "call_beside")
+    main.call(10, "Read", "call_read", file_path=f"/work/shop/{mark('path that was read')}.py")
+    main.result(11, "call_read", mark("output"))
+    main.call(12, "Edit", "call_no", file_path=f"/work/shop/{mark('path of a rejected edit')}.py")
+    main.result(13, "call_no", REFUSAL + mark("reason"), error=True)
+    main.call(14, "Bash", "call_commit", command=f"git commit -F {mark('command')}")
+    main.result(15, "call_commit", f"{mark('output')}\n[main 1a2b3c4] {mark('commit subject')}\n {mark('output')}")
+    main.call(16, "Bash", "call_scratch", command="cd /tmp/scratch && git commit -F message")
+    main.result(17, "call_scratch", f"[main 5d6e7f8] {mark('subject in another repo')}")
+    main.call(18, "Bash", "call_cat", command="cat log.txt")
+    main.result(19, "call_cat", f"[main 9a8b7c6] {mark('subject that was only read')}")
+    main.reply(20)
+    return session, places
+
+
+AT_LABELS = {"path inside", "commit subject"}
+ADDED_AT_FULL = {
+    *("prompt", "command", "path outside", "path that leads outside", "path beside"),
+    *("path that was read", "path of a rejected edit"),
+}
+
+
+@pytest.mark.parametrize(
+    ("level", "expected"), [("structure", set()), ("labels", AT_LABELS), ("full", AT_LABELS | ADDED_AT_FULL)]
+)
+def test_each_level_holds_just_its_own_words_of_steps(work, level, expected):
+    session, places = session_with_marked_steps()
+    session.write(work / "projects")
+    write_odd_sessions(work / "projects")
+    assert {places[marker] for marker in markers_in_output(work / "projects", level)} == expected
 
 
 def test_no_secret_survives_at_full(work):
