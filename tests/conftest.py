@@ -4,9 +4,13 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
+
+from tests.corpora import TEAM
+from tests.running import spawn
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -18,7 +22,10 @@ os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """A scratch home, so that no test meets the transcripts or settings of whoever runs it."""
-    folder = tmp_path_factory.mktemp("home")
+    return _move_home(tmp_path_factory.mktemp("home"), monkeypatch)
+
+
+def _move_home(folder, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(folder / ".claude"))
     for name in list(os.environ):
@@ -37,6 +44,29 @@ def shared():
     if not (folder / "corpus").is_dir():
         pytest.skip("the reference corpus is not beside this checkout")
     return folder
+
+
+class Archive(NamedTuple):
+    store: Path
+    options: tuple
+    """What a command needs to select its sessions."""
+
+
+@pytest.fixture(scope="session")
+def team(shared, tmp_path_factory):
+    """The team's corpus in a store, whose transcripts have since been deleted. Tests share it, so change nothing."""
+    folder = tmp_path_factory.mktemp("team")
+    source, store = folder / "source", folder / "team.db"
+    for transcript in (shared / TEAM).rglob("*.jsonl"):
+        copy = source / transcript.relative_to(shared / TEAM)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(transcript, copy)
+    options = ("--source", source, "--store", store)
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        spawn("runatlas", "ingest", *options, cwd=_move_home(tmp_path_factory.mktemp("home"), monkeypatch))
+    shutil.rmtree(source)
+    source.mkdir()
+    return Archive(store, options)
 
 
 @pytest.fixture(scope="session")

@@ -20,3 +20,6 @@ CASES_WITH_TRUTH = (
 )
 
 WITH_TRUTH = ("corpus/omp", "corpus/recorded", *CASES_WITH_TRUTH)
+
+# It is large, so it is read once, by the fixture `team`, and is not among the CORPORA.
+TEAM = "corpus/team"
