@@ -23,3 +23,6 @@ WITH_TRUTH = ("corpus/omp", "corpus/recorded", *CASES_WITH_TRUTH)
 
 # It is large, so it is read once, by the fixture `team`, and is not among the CORPORA.
 TEAM = "corpus/team"
+
+# A real session that lies among recorded ones, and that their truth.json does not describe.
+WITHOUT_TRUTH = {"corpus/omp": "d703a1a9"}

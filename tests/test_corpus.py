@@ -10,7 +10,7 @@ import runatlas
 from runatlas.analysis.prices import plain_model
 from runatlas.analysis.session import SessionReport
 from runatlas.privacy.gate import gate
-from tests.corpora import CORPORA, WITH_TRUTH
+from tests.corpora import CORPORA, WITH_TRUTH, WITHOUT_TRUTH
 from tests.running import contents, query, run
 
 pytestmark = pytest.mark.usefixtures("work")
@@ -23,6 +23,8 @@ def sources(shared):
 @pytest.mark.parametrize("folder", WITH_TRUTH)
 def test_the_scorer_finds_no_difference(shared, folder):
     run("ingest", "--source", shared / folder, "--store", "s.db")
+    if folder in WITHOUT_TRUTH:
+        run("forget", WITHOUT_TRUTH[folder], "--store", "s.db")
     scorer = [sys.executable, shared / "tools/score.py", "s.db", shared / folder / "truth.json"]
     scored = subprocess.run(scorer, capture_output=True, text=True)
     assert scored.stdout.startswith("0 differences"), scored.stdout
