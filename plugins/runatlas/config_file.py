@@ -1,10 +1,32 @@
 """Reads `mkdocs.yml` as it is written, without loading the theme or the plugins that it names."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from runatlas.errors import RunatlasError
 from runatlas.repository import Repository
+
+PLUGIN = "runatlas"
+
+# The settings that keep something out of a trace file.
+_GUARDS = ("privacy", "redact", "exclude")
+
+
+class Entry(NamedTuple):
+    """One place where `plugins` names runatlas."""
+
+    options: object
+    is_enabled: bool
+    """Whether MkDocs would load it here and now: neither it nor a group around it is turned off."""
+
+
+@dataclass(frozen=True)
+class _Unknown:
+    """Stands for a value that a build elsewhere may have."""
+
+    reason: str
 
 
 def find_config(here: Path) -> Path:
@@ -20,23 +42,105 @@ def find_config(here: Path) -> Path:
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    import yaml
-    from mkdocs.exceptions import ConfigurationError
-    from mkdocs.utils.yaml import get_yaml_loader, yaml_load
-
+    """The settings, with `INHERIT` and `!ENV` resolved by MkDocs's own code."""
+    loader = _loader()
     # Tags that only a build needs are passed over, so that no plugin has to be importable.
-    loader = get_yaml_loader(yaml.SafeLoader)
     loader.add_constructor(None, lambda *_: None)
+    return _load(path, loader)
+
+
+def plugin_names(plugins: object) -> list[str]:
+    """Every plugin that is named, also inside a group."""
+    return [name for name, _, _ in _walk(plugins, True, set()) if isinstance(name, str)]
+
+
+def plugin_entries(plugins: object) -> list[Entry]:
+    """Each entry for runatlas, also inside a plugin that loads others, such as Material's `group`."""
+    entries = []
+    for name, options, is_enabled in _walk(plugins, True, set()):
+        if name in (PLUGIN, f"/{PLUGIN}"):
+            is_off = isinstance(options, dict) and options.get("enabled") is False
+            entries.append(Entry(options, is_enabled and not is_off))
+    return entries
+
+
+def plugin_entry(plugins: object) -> object:
+    """The options that MkDocs would give the plugin. One that is off still counts, since CI may turn it on."""
+    entries = sorted(plugin_entries(plugins), key=lambda entry: not entry.is_enabled)
+    return entries[0].options if entries else None
+
+
+def doubts_about_publishing(path: Path, overridden: tuple[str, ...] = ()) -> Iterator[str]:
+    """Why the site may be built with stricter settings than can be read here."""
+    plugins = _load(path, _doubting_loader()).get("plugins")
+    for name, options, _ in _walk(plugins, True, set()):
+        if isinstance(name, _Unknown):
+            yield f"its plugins depend on {name.reason}"
+        elif name in (PLUGIN, f"/{PLUGIN}") and isinstance(options, _Unknown):
+            yield f"the settings of runatlas depend on {options.reason}"
+    entries = [entry.options if isinstance(entry.options, dict) else {} for entry in plugin_entries(plugins)]
+    for setting in _GUARDS:
+        if setting in overridden:
+            continue
+        values = [options.get(setting) for options in entries]
+        for value in values:
+            if isinstance(value, _Unknown):
+                yield f"'{setting}' depends on {value.reason}"
+        if any(value != values[0] for value in values):
+            yield f"runatlas is named {len(values)} times, and they differ in '{setting}'; make them agree"
+
+
+def _walk(plugins: object, is_enabled: bool, seen: set[int]) -> Iterator[tuple[object, object, bool]]:
+    """The name and options of each plugin, and whether the groups around it are on."""
+    if id(plugins) in seen:  # by an alias, a list can hold itself
+        return
+    seen.add(id(plugins))
+    for item in plugins if isinstance(plugins, list) else [plugins]:
+        for name, options in item.items() if isinstance(item, dict) else [(item, None)]:
+            yield name, options, is_enabled
+            if isinstance(options, dict) and options.get("plugins"):
+                # A group is off unless it is turned on.
+                yield from _walk(options["plugins"], is_enabled and options.get("enabled") is True, seen)
+
+
+def _loader() -> Any:
+    import yaml
+    from mkdocs.utils.yaml import get_yaml_loader
+
+    return get_yaml_loader(yaml.SafeLoader)
+
+
+def _doubting_loader() -> Any:
+    """Reads as unknown what `read_config` reads as left out."""
+    import yaml
+
+    loader = _loader()
+    read_variable = loader.yaml_constructors["!ENV"]
+
+    def variable(reader: yaml.SafeLoader, node: yaml.Node) -> object:
+        value = read_variable(reader, node)
+        names = node.value if isinstance(node, yaml.SequenceNode) else [node]
+        has_default = len(names) > 1
+        if value is None and names and not has_default:
+            return _Unknown(f"the variable {names[0].value}, which is not set; set it, or give it a default")
+        return value
+
+    loader.add_constructor("!ENV", variable)
+    loader.add_constructor(None, lambda _, node: _Unknown(f"the tag {node.tag}; write the value out"))
+    return loader
+
+
+def _load(path: Path, loader: Any) -> dict[str, Any]:
+    from mkdocs.exceptions import ConfigurationError
+    from mkdocs.utils.yaml import yaml_load
+
     try:
         with path.open("rb") as file:
             site = yaml_load(file, loader)
-    except (ConfigurationError, TypeError, AttributeError) as error:
+    except RecursionError as error:
+        raise RunatlasError(f"{path}: it is nested too deeply to read, or its INHERIT leads back to it.") from error
+    except (ConfigurationError, TypeError, AttributeError, ValueError) as error:
         raise RunatlasError(f"{path}: {' '.join(str(error).split())}") from error
     if not isinstance(site, dict):
         raise RunatlasError(f"{path}: expected a mapping of settings.")
     return site
-
-
-def plugin_entry(plugins: object) -> object:
-    entries = plugins if isinstance(plugins, list) else [plugins]
-    return next((entry["runatlas"] for entry in entries if isinstance(entry, dict) and "runatlas" in entry), None)

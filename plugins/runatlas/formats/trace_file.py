@@ -80,6 +80,15 @@ def encode_trace(trace: GatedTrace) -> bytes:
     return b'%s"inferred": %s,\n"trace": {\n%s\n}}\n' % (head, encode(sorted(INFERRED)), b",\n".join(members))
 
 
+def refuse_if_too_large(data: bytes, path: Path) -> None:
+    """Nothing may be written that `read_trace_file` would not open."""
+    if len(data) > MAX_BYTES:
+        raise RunatlasError(
+            f"{path}: not written, since a trace file may hold {MAX_BYTES >> 20} MiB and this session needs "
+            f"{len(data) / 2**20:.1f}. Export it with a lower --privacy, or add its id to `exclude`."
+        )
+
+
 def claim_sessions(files: Iterable[SourceFile], in_traces_folder: bool) -> list[SessionFiles]:
     """In a folder of traces every JSON file must be one. Elsewhere, other JSON files are passed over."""
     return [

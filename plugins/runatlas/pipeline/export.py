@@ -1,17 +1,54 @@
 """Writes trace files. Exporting is the act of publishing."""
 
+import os
+import re
 from pathlib import Path
 from typing import Literal
 
 from msgspec.structs import replace
 
 from runatlas.atomic import write_whole
-from runatlas.formats.trace_file import encode_trace, read_trace_file
-from runatlas.model import LEVELS, GatedTrace
+from runatlas.config_file import doubts_about_publishing
+from runatlas.errors import RunatlasError
+from runatlas.formats.trace_file import encode_trace, read_trace_file, refuse_if_too_large
+from runatlas.model import LEVELS, GatedTrace, Trace
 from runatlas.model.merge import merge
+from runatlas.pipeline.sessions import Sessions
 from runatlas.privacy.gate import gate
+from runatlas.repository import Repository, host_pseudonym
+from runatlas.store.database import open_store, transaction
+from runatlas.store.queries import StoredSession, load_trace
 
 Change = Literal["wrote", "updated", "lowered", "unchanged"]
+
+_DRAFT = re.compile(r"\..+\.json\.([0-9]{1,9})\.tmp")
+
+
+def refuse_if_unsure(config_file: Path, level_is_given: bool) -> None:
+    """An export cannot be taken back, so it does not guess at the settings that keep things out of it."""
+    if not config_file.exists():
+        return
+    for doubt in doubts_about_publishing(config_file, ("privacy",) if level_is_given else ()):
+        raise RunatlasError(f"{config_file}: nothing was exported, because {doubt}.")
+
+
+def remove_drafts(folder: Path) -> None:
+    """Deletes what a killed export left, which `git add` would pick up. One that still runs keeps its own."""
+    for path in folder.glob(".*.tmp"):
+        match = _DRAFT.fullmatch(path.name)
+        if match and not _is_running(int(match[1])):
+            path.unlink(missing_ok=True)
+
+
+def trace_to_export(sessions: Sessions, session: StoredSession) -> GatedTrace:
+    """The gated session, which names this machine only if it ran here."""
+    with open_store(sessions.settings.store) as db, transaction(db, "DEFERRED"):
+        trace = load_trace(db, session)
+    if "transcripts" in session.origins and not _ran_here(trace, sessions.settings.repository):
+        # Who read a copy says nothing of the session, and would make each reader's file differ.
+        host_id = "unknown" if trace.host_id == host_pseudonym() else trace.host_id
+        trace = replace(trace, host_id=host_id, instance="unknown")
+    return sessions.view.report(trace, sessions.is_live(session)).trace
 
 
 def export_trace(trace: GatedTrace, folder: Path, redact: tuple[str, ...]) -> tuple[Path, Change]:
@@ -29,5 +66,21 @@ def export_trace(trace: GatedTrace, folder: Path, redact: tuple[str, ...]) -> tu
     data = encode_trace(trace)
     if data == before:
         return path, "unchanged"
+    refuse_if_too_large(data, path)
     write_whole(path, data)
     return path, change
+
+
+def _ran_here(trace: Trace, repository: Repository) -> bool:
+    return repository.holds(trace.cwd) or Path(trace.cwd or "").is_relative_to(Path.home())
+
+
+def _is_running(process_id: int) -> bool:
+    # Windows has no signal that only asks.
+    if process_id == os.getpid() or os.name != "posix":
+        return False
+    try:
+        os.kill(process_id, 0)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True

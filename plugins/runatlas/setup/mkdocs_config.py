@@ -7,9 +7,8 @@ from typing import Any
 
 import yaml
 
+from runatlas.config_file import PLUGIN, plugin_entries
 from runatlas.errors import RunatlasError
-
-PLUGIN = "runatlas"
 
 
 class _Loader(yaml.SafeLoader):
@@ -23,7 +22,9 @@ def load(text: str, path: Path) -> dict[str, Any]:
     """The settings in the text of a `mkdocs.yml`. An error names `path` and the line."""
     try:
         settings = yaml.load(text, _Loader)
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
+    except RecursionError as error:
+        raise RunatlasError(f"{path}: it is nested too deeply to read; mend it and run init again.") from error
+    except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}:{mark.line + 1}" if mark else path
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
@@ -34,12 +35,13 @@ def load(text: str, path: Path) -> dict[str, Any]:
 
 
 def with_plugin(text: str, path: Path) -> str:
-    """Unchanged if the plugin is on already, here or by inheritance."""
+    """Unchanged if the plugin is named already: here, in a group or by inheritance."""
     settings = load(text, path)
     own, inherited = settings.get("plugins"), _inherited_plugins(settings, path, {path.resolve()})
     # MkDocs merges a mapping into the parent's, but lets a list replace the parent's.
     merges = isinstance(inherited, dict) and (isinstance(own, dict) or "plugins" not in settings)
-    if _has_plugin(own) or (_has_plugin(inherited) and (merges or "plugins" not in settings)):
+    in_effect = _merged(inherited, own) if "plugins" in settings else inherited
+    if isinstance(in_effect, list | dict) and plugin_entries(in_effect):
         return text
     if own is None and inherited is not None and not merges and "plugins" not in settings:
         raise RunatlasError(
@@ -65,10 +67,11 @@ def with_plugin(text: str, path: Path) -> str:
     raise RunatlasError(f"{path}: cannot add to `plugins` as it is written; add `{PLUGIN}` and run init again.")
 
 
-def _has_plugin(plugins: object) -> bool:
-    return isinstance(plugins, list | dict) and any(
-        entry == PLUGIN or (isinstance(entry, dict) and PLUGIN in entry) for entry in plugins
-    )
+def _merged(parent: object, child: object) -> object:
+    """As `INHERIT` has it: mappings are merged at every depth, and anything else is replaced."""
+    if isinstance(parent, dict) and isinstance(child, dict):
+        return parent | {key: _merged(parent.get(key), value) for key, value in child.items()}
+    return child
 
 
 def _inherited_plugins(settings: dict[str, Any], path: Path, seen: set[Path]) -> object:
@@ -81,9 +84,7 @@ def _inherited_plugins(settings: dict[str, Any], path: Path, seen: set[Path]) ->
         raise RunatlasError(f"{path}: INHERIT names {name}, which {problem}.")
     above = load(parent.read_text("utf-8", errors="replace"), parent)
     plugins, older = above.get("plugins"), _inherited_plugins(above, parent, seen | {parent.resolve()})
-    if isinstance(plugins, dict) and isinstance(older, dict):
-        return older | plugins
-    return plugins if "plugins" in above else older
+    return _merged(older, plugins) if "plugins" in above else older
 
 
 def _edits(text: str, first_entries: list[str]) -> Iterator[str]:

@@ -10,6 +10,8 @@ from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from runatlas.config_file import plugin_names
+
 DISTRIBUTION = "mkdocs-runatlas"
 
 
@@ -23,9 +25,8 @@ def installed_from() -> str | None:
 
 def needed_by(site: dict[str, Any], repo: Path) -> list[str]:
     """Requirements for the theme and the plugins that a site names, as far as they are installed here."""
-    theme, plugins = site.get("theme"), site.get("plugins") or ()
-    entries = [theme.get("name") if isinstance(theme, dict) else theme, *plugins]
-    names = {str(name) for entry in entries for name in (entry if isinstance(entry, dict) else [entry])}
+    theme = site.get("theme")
+    names = {str(theme.get("name") if isinstance(theme, dict) else theme), *plugin_names(site.get("plugins"))}
     points = [*metadata.entry_points(group="mkdocs.themes"), *metadata.entry_points(group="mkdocs.plugins")]
     lines = set()
     for found in (point.dist for point in points if point.name in names):
