@@ -4,7 +4,9 @@ import msgspec
 import pytest
 
 from runatlas.model.files import SourceFile
+from runatlas.readers import jsonl
 from runatlas.readers.jsonl import Cursor, NoticeLog, Reader
+from tests.running import run
 
 TWO_LINES = '{"n": 1, "text": "é\u2028😀"}\n{"n": 2}\n'
 
@@ -67,3 +69,24 @@ def test_some_files_cannot_be_read_on(tmp_path, name, data):
 )
 def test_every_whole_record_counts(tmp_path, data, numbers, notices):
     assert read(tmp_path / "a.jsonl", data) == ([Line(n) for n in numbers], notices)
+
+
+def test_a_packed_file_that_is_cut_off_keeps_its_whole_records(tmp_path):
+    lines, notices = read(tmp_path / "a.jsonl.gz", gzip.compress(TWO_LINES.encode())[:-8])
+    assert ([line.n for line in lines], notices) == ([1, 2], [("unreadable", 3)])
+
+
+def test_a_packed_file_is_read_up_to_its_limit(tmp_path):
+    data = gzip.compress(b'{"n": 1}\n' + b" " * 2**25 + b'{"n": 2}\n')
+    assert read(tmp_path / "a.jsonl.gz", data) == ([Line(1)], [("unreadable", 2)])
+
+
+def test_a_packed_file_of_blank_lines_is_given_up_early_and_named(work, monkeypatch):
+    (work / "sessions").mkdir()
+    path = work / "sessions/2026-09-14T09-00-00-000Z_0123456789abcdef.jsonl.gz"
+    path.write_bytes(gzip.compress(b"\n" * 2**22))
+    looked_at, look = [], jsonl.whole_objects
+    monkeypatch.setattr(jsonl, "whole_objects", lambda line: looked_at.append(line) or look(line))
+    said = run("ingest", "--source", "sessions", "--store", "s.db").output
+    assert said.count(f"{path}: it unpacks to more lines than it has bytes") == 1
+    assert len(looked_at) < 50_000

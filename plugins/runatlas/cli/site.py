@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from runatlas.atomic import write_whole
 from runatlas.cli.options import with_settings
 from runatlas.errors import RunatlasError
 from runatlas.settings import AUTO, Settings
@@ -19,6 +20,9 @@ from runatlas.settings import AUTO, Settings
 _SIGNS_OF_A_SITE = ("404.html", "sitemap.xml")
 # The names in a site that `build` wrote. MkDocs leaves a hidden file alone when it wipes a folder.
 _RECORD = ".runatlas-site"
+# What a build may put at the top of the folder: MkDocs' part, and the atlas's own if it has no prefix.
+_NAMES_OF_MKDOCS = (*_SIGNS_OF_A_SITE, "sitemap.xml.gz", "index.html", "assets", "search")
+_NAMES_OF_THE_ATLAS = ("sessions", "dag", "cost", "hosts", "scenes", "project", "schemas", "runatlas-shell")
 
 
 @click.command("serve")
@@ -44,9 +48,20 @@ def serve_command(settings: Settings, dev_addr: str | None) -> None:
 def build_command(settings: Settings, site_dir: str | None) -> None:
     """Build the atlas as a static site."""
     folder = Path(os.path.abspath(site_dir)) if site_dir else settings.base_dir / "site"
-    _refuse_to_wipe(folder, settings)
-    if not site_dir:
-        settings.repository.exclude(folder, "/")  # it holds sessions that were never exported
+    from runatlas.plugin.site_folder import only_build_into, writing_to
+
+    with only_build_into(folder), writing_to(folder):
+        _refuse_to_wipe(folder, settings)
+        if not site_dir:
+            settings.repository.exclude(folder, "/")  # it holds sessions that were never exported
+        folder.mkdir(parents=True, exist_ok=True)
+        # Beforehand too, so that the next build knows the leavings of one that was killed.
+        _record(folder, _visible_names(folder) | _expected_names(settings))
+        _build(folder, settings)
+        _record(folder, _visible_names(folder))
+
+
+def _build(folder: Path, settings: Settings) -> None:
     with _ready_made(settings) as arguments:
         from mkdocs.commands.build import build
         from mkdocs.config import load_config
@@ -57,8 +72,16 @@ def build_command(settings: Settings, site_dir: str | None) -> None:
             build(config)
         finally:
             config.plugins.on_shutdown()
-            if folder.is_dir():
-                (folder / _RECORD).write_text("\n".join(sorted(_visible_names(folder))), "utf-8")
+
+
+def _record(folder: Path, names: set[str]) -> None:
+    write_whole(folder / _RECORD, "\n".join(sorted(names)).encode())
+
+
+def _expected_names(settings: Settings) -> set[str]:
+    if settings.prefix:
+        return {*_NAMES_OF_MKDOCS, settings.prefix.partition("/")[0]}
+    return {*_NAMES_OF_MKDOCS, *_NAMES_OF_THE_ATLAS}
 
 
 def _visible_names(folder: Path) -> set[str]:

@@ -1,8 +1,6 @@
 """Streams the records of a JSON Lines file. Every whole record counts, whatever lies around it."""
 
-import gzip
 import io
-import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import IO, Any, Generic, TypeVar
@@ -13,6 +11,7 @@ import webencodings
 from runatlas.model import Damage, Notice
 from runatlas.model.files import SourceFile
 from runatlas.model.values import one_line
+from runatlas.readers.compressed import UNPACKING_ERRORS, is_compressed, open_compressed
 from runatlas.readers.salvage import whole_objects, without_odd_fields
 
 MAX_LINE_BYTES = 64 * 2**20
@@ -87,7 +86,7 @@ class Reader(Generic[T]):
                 if line.endswith(b"\n") and isinstance(getattr(stream, "raw", None), io.FileIO):
                     cursor.offset = stream.tell()
                     cursor.line = number
-        except (OSError, EOFError, zlib.error):
+        except (OSError, *UNPACKING_ERRORS):
             log.add("unreadable", file, number + 1 if number else None)
 
     def document(self, file: SourceFile, log: NoticeLog) -> T | None:
@@ -98,7 +97,7 @@ class Reader(Generic[T]):
         try:
             with _open(file.path) as stream:
                 data = stream.read()
-        except OSError:
+        except (OSError, *UNPACKING_ERRORS):
             log.add("unreadable", file)
             return None
         try:
@@ -128,10 +127,10 @@ class Reader(Generic[T]):
             yield record
 
 
-def _open(path: str) -> IO[bytes] | gzip.GzipFile:
+def _open(path: str) -> IO[bytes]:
     """The file as UTF-8. One that is so already is read as it lies, and can seek."""
-    if path.endswith(".gz"):
-        return gzip.open(path)
+    if is_compressed(path):
+        return open_compressed(path)
     stream = io.BufferedReader(io.FileIO(path), 2**16)
     start, encoding = webencodings.decode(stream.peek(4)[:4], webencodings.UTF8, errors="replace")
     # JSON starts with ASCII. Before anything else, what looks like a byte order mark is only damage.
@@ -161,6 +160,6 @@ class _AsUtf8(io.RawIOBase):
         super().close()
 
 
-def _skip_rest_of_line(stream: IO[bytes] | gzip.GzipFile) -> None:
+def _skip_rest_of_line(stream: IO[bytes]) -> None:
     while (chunk := stream.readline(2**20)) and not chunk.endswith(b"\n"):
         pass

@@ -1,6 +1,7 @@
 """Results that are dear to make and safe to lose, in a file of their own beside the store."""
 
 import sqlite3
+import zlib
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ from runatlas.store.database import LOCK_WAIT_S, create_private, transaction
 T = TypeVar("T")
 
 _FLUSH_BYTES = 4 * 2**20
+_CHECKSUM_BYTES = 4
 
 
 class Cache:
@@ -25,18 +27,22 @@ class Cache:
 
     def slots(self) -> list[str]:
         with self._forgiving():
-            return [slot for (slot,) in self._db.execute("SELECT slot FROM entries")]
+            return [slot for (slot,) in self._db.execute("SELECT slot FROM entries") if isinstance(slot, str)]
         return []
 
     def get(self, slot: str, key: str, kind: type[T]) -> T | None:
-        """Values are MessagePack."""
+        """The value that was put in this slot under this key, decoded from MessagePack. None if it is not whole."""
         with self._forgiving(), suppress(ValueError):
             row = self._db.execute("SELECT value FROM entries WHERE slot = ? AND key = ?", (slot, key)).fetchone()
-            return msgspec.msgpack.decode(row[0], type=kind) if row else None
+            if row and isinstance(row[0], bytes):
+                stored = memoryview(row[0])
+                checksum, value = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+                if checksum == _checksum(slot, key, value):
+                    return msgspec.msgpack.decode(value, type=kind)
         return None
 
     def put(self, slot: str, key: str, value: bytes) -> None:
-        self._pending.append((slot, key, value))
+        self._pending.append((slot, key, _checksum(slot, key, value) + value))
         self._pending_bytes += len(value)
         if self._pending_bytes > _FLUSH_BYTES:
             self.flush()
@@ -78,6 +84,11 @@ def open_cache(store: Path) -> Iterator[Cache]:
 
 def delete_cache(store: Path) -> None:
     _delete(_cache_path(store))
+
+
+def _checksum(slot: str, key: str, value: bytes | memoryview) -> bytes:
+    """SQLite notices damage to its own structure, but not to a value."""
+    return zlib.crc32(value, zlib.crc32(f"{slot}\n{key}".encode())).to_bytes(_CHECKSUM_BYTES)
 
 
 def _connect(path: Path) -> sqlite3.Connection:

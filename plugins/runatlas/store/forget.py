@@ -8,7 +8,7 @@ from pathlib import Path
 from runatlas.store.backups import backups_of, delete_unfinished_backup
 from runatlas.store.cache import delete_cache
 from runatlas.store.database import clear_errors, open_store, transaction
-from runatlas.store.rows import rewrite_session
+from runatlas.store.rows import rewrite_session, settling
 
 
 def stored_ids(store: Path) -> set[str]:
@@ -27,13 +27,13 @@ def count_forgotten(store: Path) -> int:
 def forget(store: Path, session_ids: Collection[str]) -> None:
     """Deletes these sessions with their conversations, and keeps them from being ingested again."""
     with open_store(store) as db:
-        with transaction(db):
+        with transaction(db), settling(db) as copies:
             for session_id in session_ids:
                 db.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", (session_id,))
                 db.execute("DELETE FROM readings WHERE session_id = ?", (session_id,))
                 db.execute("DELETE FROM conversations WHERE session_id = ?", (session_id,))
                 db.execute("DELETE FROM sightings WHERE session_id = ?", (session_id,))
-                rewrite_session(db, session_id)
+                rewrite_session(db, session_id, copies=copies)
         _leave_no_trace(db)
     delete_cache(store)
     delete_unfinished_backup(store)

@@ -2,45 +2,81 @@
 
 import hashlib
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from runatlas.model import Trace
 from runatlas.store.conversations import conversation_digests
 from runatlas.store.copies import without_copies
+from runatlas.store.payers import Payers, ResponseName, holders, shared_names
 from runatlas.store.queries import Origin, copied_responses, load_readings, merge_readings
 from runatlas.store.steps import STEP_TABLES, insert_steps
 from runatlas.times import iso_time
 
-# Pairs each response of a session with the same response in other sessions.
-_SHARED = """
-    SELECT mine.key, other.session_id FROM responses AS mine
-    JOIN responses AS other ON other.key = mine.key AND other.session_id != mine.session_id
-    WHERE mine.session_id = :id
-    UNION ALL
-    SELECT mine.key, other.session_id FROM responses AS mine
-    JOIN responses AS other ON other.request_key = mine.request_key AND other.session_id != mine.session_id
-    WHERE mine.session_id = :id
-"""
+
+class Unsettled:
+    """The sessions that wait to learn who pays for their shared responses.
+
+    Each new fork may change the payer for all the others, so settling after every one would take quadratic time.
+    """
+
+    def __init__(self) -> None:
+        self.names: set[ResponseName] = set()
+        """The shared responses that have gained or lost a holder."""
+        self.unwritten: set[str] = set()
+        """The sessions that have their responses, and no other rows yet."""
+        self.sessions_examined = 0
+        """What settling took, once it is done."""
 
 
-def rewrite_session(db: sqlite3.Connection, session_id: str, readings: dict[Origin, bytes] | None = None) -> None:
-    """Brings every table in line with the session's readings. Call it inside the transaction that changed them."""
-    touched = set()
-    if db.execute("SELECT 1 FROM sessions WHERE id = ?", (session_id,)).fetchone():
-        touched = {other for _, other in db.execute(_SHARED, {"id": session_id})}
-        db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
-    if (readings := readings or load_readings(db, session_id)) and (trace := merge_readings(readings)).agents:
-        _insert_responses(db, trace)
-        shared = db.execute(_SHARED, {"id": session_id}).fetchall()
-        touched |= {other for _, other in shared}
-        _write_settled(db, trace, readings, _payers(db, session_id, shared))
-    for other in sorted(touched):
-        payers = _payers(db, other, db.execute(_SHARED, {"id": other}).fetchall())
-        if payers != copied_responses(db, other):
-            readings = load_readings(db, other)
-            db.execute("UPDATE responses SET copied_from = NULL WHERE session_id = ?", (other,))
+@contextmanager
+def settling(db: sqlite3.Connection) -> Iterator[Unsettled]:
+    """Settles at its end, and once, all the sessions that were rewritten inside it. Use it inside a transaction."""
+    copies = Unsettled()
+    yield copies
+    all_payers = Payers(db)
+    affected = holders(db, copies.names)
+    for session_id in sorted(affected):
+        payers = all_payers.of(session_id)
+        if session_id in copies.unwritten or payers != copied_responses(db, session_id):
+            readings = load_readings(db, session_id)
+            db.execute("UPDATE responses SET copied_from = NULL WHERE session_id = ?", (session_id,))
             for table in ("agents", "orchestration_edges", *STEP_TABLES):
-                db.execute(f"DELETE FROM {table} WHERE session_id = ?", (other,))
+                db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
             _write_settled(db, merge_readings(readings), readings, payers)
+    copies.sessions_examined = len(affected)
+
+
+def rewrite_session(
+    db: sqlite3.Connection,
+    session_id: str,
+    readings: dict[Origin, bytes] | None = None,
+    copies: Unsettled | None = None,
+) -> None:
+    """Brings every table in line with the session's readings. Call it inside the transaction that changed them.
+
+    To rewrite many sessions, pass the `copies` of one `settling` block.
+    """
+    if copies is None:
+        with settling(db) as copies:
+            rewrite_session(db, session_id, readings, copies)
+        return
+    copies.unwritten.discard(session_id)
+    copies.names |= shared_names(db, session_id)
+    db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
+    readings = readings or load_readings(db, session_id)
+    if not readings:
+        return
+    trace = merge_readings(readings)
+    if not trace.agents:
+        return
+    _insert_responses(db, trace)
+    shared = shared_names(db, session_id)
+    if shared:
+        copies.names |= shared
+        copies.unwritten.add(session_id)
+    else:
+        _write_settled(db, trace, readings, {})
 
 
 def _insert_responses(db: sqlite3.Connection, trace: Trace) -> None:
@@ -58,18 +94,6 @@ def _insert_responses(db: sqlite3.Connection, trace: Trace) -> None:
     )
 
 
-def _payers(db: sqlite3.Connection, session_id: str, shared: list[tuple[str, str]]) -> dict[str, str]:
-    """For each response of this session that an older one holds, the oldest."""
-    if not shared:
-        return {}
-    seniority = {
-        id_: db.execute("SELECT seniority FROM sessions WHERE id = ?", (id_,)).fetchone()[0]
-        for id_ in {session_id, *(other for _, other in shared)}
-    }
-    older = [(key, other) for key, other in shared if seniority[other] < seniority[session_id]]
-    return dict(sorted(older, key=lambda pair: seniority[pair[1]], reverse=True))
-
-
 def _write_settled(db: sqlite3.Connection, trace: Trace, readings: dict[Origin, bytes], payers: dict[str, str]) -> None:
     trace = without_copies(trace, payers)
     digest = hashlib.sha256(repr(sorted(payers.items())).encode())
@@ -81,9 +105,11 @@ def _write_settled(db: sqlite3.Connection, trace: Trace, readings: dict[Origin, 
         (trace.forked_from, _iso(trace, 0), _iso(trace, trace.end_ms), digest.hexdigest()[:20], trace.id),
     )
     if payers:
+        # By row, since a search by key would pass over every other fork's copy.
+        rows = db.execute("SELECT rowid, key FROM responses WHERE session_id = ?", (trace.id,)).fetchall()
         db.executemany(
-            "UPDATE responses INDEXED BY responses_by_key SET copied_from = ? WHERE key = ? AND session_id = ?",
-            ((payer, key, trace.id) for key, payer in payers.items()),
+            "UPDATE responses SET copied_from = ? WHERE rowid = ?",
+            ((payers[key], row) for row, key in rows if key in payers),
         )
     db.executemany(
         "INSERT INTO agents VALUES (?, ?, ?, ?, ?, ?)",
