@@ -133,6 +133,17 @@ def test_a_damaged_record_is_named_by_every_command_even_after_it_was_cached(sol
     assert solo.run("check").output == "OK (records: 1, replayed: 0, faults: 0)\n"
 
 
+def test_a_zeroed_block_of_the_cache_changes_no_answer(solo, home):
+    solo.run("decide", "pears", "--why", "They keep well. " * 400)
+    answer = solo.json("why", "pear")
+    (cache,) = home.glob(".cache/runatlas/project/*.db")
+    whole = cache.read_bytes()
+    for start in range(0, len(whole), 4096):
+        cache.write_bytes(whole[:start] + bytes(4096) + whole[start + 4096 :])
+        assert solo.json("why", "pear") == answer, start
+    assert len(answer["precedents"]) == 1
+
+
 def test_the_cache_follows_the_files_and_may_be_damaged_or_unwritable(solo, home, monkeypatch):
     solo.decide("apples")
     solo.decide("pears")

@@ -130,10 +130,20 @@ def _connect(file: Path | None) -> sqlite3.Connection:
     return _begin(":memory:")
 
 
+def _check_soundness(db: sqlite3.Connection) -> None:
+    """SQLite checks its own structure. A zeroed block inside a long value shows as NULs, which JSON never holds."""
+    if db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+        raise sqlite3.DatabaseError("its structure is damaged")
+    is_made = db.execute("SELECT 1 FROM sqlite_master").fetchone()
+    if is_made and db.execute("SELECT 1 FROM records WHERE instr(json, x'00')").fetchone():
+        raise sqlite3.DatabaseError("a record is damaged")
+
+
 def _begin(file: Path | str) -> sqlite3.Connection:
     db = sqlite3.connect(file, timeout=_WAIT_SECONDS, isolation_level=None)
     try:
         db.execute("BEGIN IMMEDIATE")
+        _check_soundness(db)
         if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
             # `executescript` would commit, and so let go of the lock.
             for statement in Path(__file__).with_name("index.sql").read_text("utf-8").split(";"):

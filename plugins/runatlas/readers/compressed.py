@@ -6,6 +6,7 @@ import logging
 import os
 import zlib
 from collections.abc import Callable
+from functools import lru_cache
 from typing import IO, Any
 
 log = logging.getLogger("mkdocs.plugins.runatlas")
@@ -62,6 +63,11 @@ class _Limited(io.RawIOBase):
 
     def _refuse(self, excess: str) -> None:
         message = f"{self._path}: it unpacks to {excess}, which is the limit, so the rest was skipped."
-        # Said here, since a file that is refused while its harness is being told never reaches a session's notices.
-        log.info("runatlas: %s Unpack it to have it read whole.", message)
+        _say_once(message)
         raise OSError(message)
+
+
+@lru_cache
+def _say_once(message: str) -> None:
+    """A file is opened several times, first to tell its harness. If that fails, no session's notices can name it."""
+    log.info("runatlas: %s Unpack it to have it read whole.", message)
