@@ -39,7 +39,7 @@ def leaks(target):
 def material_site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("material")
     (folder / "docs").mkdir()
-    (folder / "docs/index.md").write_text("# Plain\n\nWrite to <docs@example.org>.\n")
+    (folder / "docs/index.md").write_text("# Plain\n\nWrite to <docs@acme.dev>.\n")
     (folder / "mkdocs.yml").write_text("site_name: Plain\nsite_url: https://example.org/\ntheme: {name: material}\n")
     subprocess.run([sys.executable, "-m", "mkdocs", "build", "-q"], cwd=folder, check=True, capture_output=True)
     return folder / "site"
@@ -82,7 +82,7 @@ def test_a_secret_is_found_in_any_file_of_a_site(material_site, tmp_path):
     # One file of each kind, theme scripts, source maps and images among them.
     paths = {(path.parent, path.suffix): path for path in sorted(site.rglob("*.*"))}.values()
     for path in paths:
-        planted = f"\n{TOKEN} ada@example.com\n".encode()
+        planted = f"\n{TOKEN} ada@acme.dev\n".encode()
         path.write_bytes(path.read_bytes() + (gzip.compress(planted) if path.suffix == ".gz" else planted))
     names = [path.relative_to(site).as_posix() for path in paths]
     assert sorted(leaks(site)) == sorted((name, rule) for name in names for rule in ("email", "github-token"))
@@ -149,9 +149,38 @@ def test_having_nothing_to_audit_is_an_error(tmp_path, name, cause):
 
 
 def test_allowed_text_passes_and_nothing_else_does(tmp_path):
-    (tmp_path / "a.html").write_text("<p>Write to support@acme.dev, and edit /home/user/.env</p>")
-    allowing = ["audit", str(tmp_path), "--allow", "support@acme.dev", "--allow", "/home/user/.env"]
+    (tmp_path / "a.html").write_text("<p>Write to support@acme.dev, and edit /home/ada/.env</p>")
+    allowing = ["audit", str(tmp_path), "--allow", "support@acme.dev", "--allow", "/home/ada/.env"]
     assert CliRunner().invoke(main, allowing[:4]).exit_code == 1
     assert CliRunner().invoke(main, allowing).exit_code == 0
     (tmp_path / "b.html").write_text("<p>port@acme.dev</p>")
     assert CliRunner().invoke(main, allowing).exit_code == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("you@example.com", "ada@mail.example.org", "a@shop.test", "you@yourdomain.com", "/home/user/project"),
+        *(r"C:\Users\YourName\x", "/Users/me/x", "postgres://user:password@localhost:5432/db", "PASSWORD=changeme"),
+        "arn:aws:iam::123456789012:role/x",
+    ],
+)
+def test_a_placeholder_passes(tmp_path, text):
+    (tmp_path / "a.html").write_text(f"<p>Use {text} here</p>")
+    assert audit(tmp_path).leaks == ()
+
+
+@pytest.mark.parametrize("text", ["you@example.com.au", "/home/username7/x", "postgres://user:password9x@localhost/db"])
+def test_what_only_resembles_a_placeholder_is_found(tmp_path, text):
+    (tmp_path / "a.html").write_text(f"<p>Use {text} here</p>")
+    assert len(leaks(tmp_path)) == 1
+
+
+def test_a_find_names_its_page_and_the_words_around_it(work):
+    words = f"<p>Ask ada@acme.dev about {TOKEN} today</p>"
+    (work / "search_index.json").write_text(json.dumps({"docs": [{"location": "guide/#keys", "text": words}]}))
+    assert CliRunner().invoke(main, ["audit", "."]).stdout.splitlines() == [
+        'search_index.json:1: email: **** (12 characters) from the page /guide/#keys, in "Ask **** about **** today"',
+        "search_index.json:1: github-token: ghp_**** (40 characters) "
+        'from the page /guide/#keys, in "Ask **** about ****"',
+    ]

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from runatlas.cli.options import load_settings
+
 
 @click.command("audit")
 @click.argument("site_dir", type=click.Path(path_type=Path))
@@ -16,19 +18,19 @@ def audit_command(site_dir: Path, allow: tuple[str, ...]) -> None:
     from runatlas.analysis.wording import plural
     from runatlas.privacy.audit import audit
 
-    result = audit(site_dir, allowed=allow)
+    result = audit(site_dir, allowed=allow, redact=load_settings().options.redact)
     for leak in result.leaks:
         place = leak.file
         if leak.line is not None:
             place += f":{leak.line}"
-        click.echo(f"{place}: {leak.rule}: {leak.masked}")
+        click.echo(f"{place}: {leak.rule}: {leak.masked} {leak.context}".rstrip())
     rules = "the built-in rules"
     if result.used_kingfisher:
         rules += " and Kingfisher"
     if result.leaks:
         raise click.ClickException(
             f"{plural(len(result.leaks), 'possible leak')} in {plural(result.files, 'file')}, by {rules}. "
-            "If it is from a session, add a `redact` pattern and export again. "
+            "If it is from a session, have a `redact` pattern match it and export again. "
             "If it is in a page of your own, remove it or name it with --allow."
         )
     click.echo(f"No leak found in {plural(result.files, 'file')}, by {rules}.")

@@ -21,7 +21,7 @@ from runatlas.pages.scenes import scene_pages
 from runatlas.pages.session import session_path
 from runatlas.pipeline.session_pages import build_sessions, cache_key
 from runatlas.pipeline.sessions import Sessions
-from runatlas.privacy.scrub import Scrubber
+from runatlas.privacy.scrub import Scrubber, local_user_names
 from runatlas.readers.discovery import default_folders
 from runatlas.settings import AUTO, Settings
 from runatlas.store.cache import Cache, open_cache
@@ -46,7 +46,7 @@ class Site:
         self.settings = settings
         self.scenes = {scene.id: scene for scene in load_scenes(settings.scenes_dir)}
         self.sessions = Sessions(settings, level)
-        self._scrub = Scrubber(settings.options.redact, [str(settings.base_dir), str(Path.home())])
+        self._scrub = Scrubber(settings.options.redact, [str(settings.base_dir)], local_user_names())
         self._project = self._read_project()
         optional = {"scenes": bool(self.scenes), "project": self._project is not None}
         sections = tuple(name for name, present in optional.items() if present)
@@ -115,7 +115,9 @@ class Site:
             return None
         from runatlas.pages.project import ProjectSite
 
-        return ProjectSite(self.settings.project_dir, self.settings.docs_dir, self._scrub, self.sessions.now_ms)
+        # It hides no name that only this machine knows: CI could not, and would publish other words at other addresses.
+        scrub = Scrubber(self.settings.options.redact)
+        return ProjectSite(self.settings.project_dir, self.settings.docs_dir, scrub, self.sessions.now_ms)
 
     def _records(self) -> dict[str, tuple[str, str]]:
         if not self._project:

@@ -5,18 +5,23 @@ import io
 import os
 import re
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from runatlas.errors import RunatlasError
-from runatlas.model import Record
+from runatlas.formats.trace_file import encode_trace, read_trace_file
+from runatlas.model import LEVELS, Record
 from runatlas.model.values import CUT_MARK
+from runatlas.privacy.gate import gate
 from runatlas.privacy.passages import decode, passages, unescaped
+from runatlas.privacy.patterns import UserPattern
+from runatlas.privacy.placeholders import is_placeholder
 from runatlas.privacy.scrub import MARKER, Scrubber
 from runatlas.privacy.secrets import find_all
+from runatlas.privacy.whereabouts import contexts
 
 _MAX_UNPACKED_BYTES = 256 * 2**20
 _MAX_REMEMBERED = 500_000
@@ -33,6 +38,8 @@ class Leak(Record, frozen=True):
     line: int | None
     rule: str
     masked: str
+    context: str = ""
+    """The words around it, and for a search index the page that they are from."""
 
 
 class Audit(Record, frozen=True):
@@ -43,35 +50,41 @@ class Audit(Record, frozen=True):
     used_kingfisher: bool
 
 
-def audit(target: Path, *, kingfisher: bool = True, allowed: Collection[str] = ()) -> Audit:
-    """Scans a file, or every file below a folder. `kingfisher` adds that scanner where it is installed."""
+def audit(target: Path, *, kingfisher: bool = True, allowed: Collection[str] = (), redact: Sequence[str] = ()) -> Audit:
+    """Scans a file, or every file below a folder. `kingfisher` adds that scanner where it is installed.
+
+    The `redact` patterns are looked for in trace files only: a site's own pages may say what a session must not.
+    """
     files = list(_files(target))
     if not files:
         raise RunatlasError(f"{target}: there are no files to audit; build the site or export sessions first.")
-    search = _Search(_kingfisher() if kingfisher else None)
+    search = _Search(_kingfisher() if kingfisher else None, redact)
     found: list[tuple[str, Leak]] = []
     for path in files:
         name = path.name if path == target else path.relative_to(target).as_posix()
         shown = "".join(c if c.isprintable() else "?" for c in Scrubber()(name))
         found += [(value, Leak(file=shown, line=None, rule=rule, masked=_mask(value))) for rule, value in _finds(name)]
         found += [
-            (value, Leak(file=shown, line=line, rule=rule, masked=_mask(value)))
-            for line, rule, value in search.in_file(path)
+            (value, Leak(file=shown, line=line, rule=rule, masked=_mask(value), context=context))
+            for line, rule, value, context in search.in_file(path)
         ]
     passing = {*allowed, *(value for text in allowed for _, value in _finds(text))}
-    found = [(value, leak) for value, leak in found if value not in passing]
+    found = [(value, leak) for value, leak in found if value not in passing and not is_placeholder(leak.rule, value)]
     leaks = tuple(leak for value, leak in found if not (leak.rule == "email" and value in search.contacts))
     return Audit(leaks=leaks, files=len(files), used_kingfisher=search.kingfisher is not None)
 
 
 class _Search:
-    def __init__(self, kingfisher: Any) -> None:
+    def __init__(self, kingfisher: Any, redact: Sequence[str]) -> None:
+        self._redact = redact
+        self._patterns = [UserPattern(pattern) for pattern in redact]
         self.kingfisher = kingfisher
         self.contacts: set[str] = set()
         """Text from a session never becomes a link, so the site's author published these addresses on purpose."""
         self._clean: set[str] = set()  # pages repeat most of their passages
 
-    def in_file(self, path: Path) -> list[tuple[int | None, str, str]]:
+    def in_file(self, path: Path) -> list[tuple[int | None, str, str, str]]:
+        """The line, rule, value and context of each find."""
         content = path.read_bytes()
         originals = [original.read_bytes() for original in _theme_files().get(path.name, ())]
         if content in originals:
@@ -83,8 +96,27 @@ class _Search:
             finds -= self._in_text(path.name, decode(original))
         if not originals and _THEME_SCRIPT.search(path.as_posix()):  # of another version of the theme
             finds = {find for find in finds if find[0] != "email"}
-        placed = [(_line(text, value), rule, value) for rule, value in finds]
+        if self._patterns and path.suffix == ".json":
+            finds |= {("redact", value) for value in self._unredacted(path, text)}
+        rules = {value: rule for rule, value in sorted(finds)}
+        around = contexts(path.name.removesuffix(".gz"), text, rules, Scrubber(self._redact))
+        placed = [(_line(text, value), rule, value, around.get(value, "")) for rule, value in finds]
         return sorted(placed, key=lambda find: (find[0] or 0, *find[1:]))
+
+    def _unredacted(self, path: Path, text: str) -> Iterator[str]:
+        """What the patterns would hide if this trace file were exported again. Its keys and ids do not count."""
+        try:
+            trace = read_trace_file(path)
+        except RunatlasError:
+            if path.absolute().parent.name != "traces":
+                return
+            again = ""  # it is damaged, so all of it counts
+        else:
+            again = encode_trace(gate(trace, LEVELS[-1], self._redact)).decode()
+        for passage in set(passages(path.name, text)) - set(passages(path.name, again)):
+            for pattern in self._patterns:
+                for piece in MARKER.split(passage)[::2]:
+                    yield from (piece[start:end] for start, end in pattern.spans(piece))
 
     def _in_text(self, name: str, text: str) -> set[tuple[str, str]]:
         fresh = sorted({p for p in passages(name, text) if len(p) >= _SHORTEST_LEAK} - self._clean)

@@ -7,6 +7,7 @@ from functools import cache
 from runatlas.model import (
     HARNESS_NAME,
     LEVELS,
+    MAIN,
     RESPONSE_KEY,
     STEP_ID,
     Agent,
@@ -32,8 +33,9 @@ from runatlas.model import (
     step_id,
 )
 from runatlas.model.rewrite import in_order
-from runatlas.privacy.scrub import Scrubber
+from runatlas.privacy.scrub import MARKER, Scrubber, local_user_names
 from runatlas.privacy.tools import public_tool_name
+from runatlas.readers.builder.labels import unless_quoted
 
 Filter = Callable[[str | None], str | None]
 
@@ -51,7 +53,9 @@ _PLAIN_STEM = re.compile(r"subagents|workflows|journal|model-calls|calls|h-[0-9a
 def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
     """Passing it twice changes nothing, and cannot bring back what a lower level took."""
     level = min(level, trace.level or "full", key=LEVELS.index)
-    scrub = cache(Scrubber(redact, [trace.cwd] if trace.cwd else []))
+    # A working directory outside the home folder shows no name. A trace file reads the same on every machine.
+    names = local_user_names() if trace.cwd or not trace.level else []
+    scrub = cache(Scrubber(redact, [trace.cwd] if trace.cwd else [], names))
     label = _filter(scrub, allowed=level != "structure")
     text = _filter(scrub, allowed=level == "full")
     tool = text if level == "full" else public_tool_name
@@ -65,7 +69,7 @@ def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
         harness=trace.harness if HARNESS_NAME.fullmatch(trace.harness) else "unknown",
         start_epoch_ms=trace.start_epoch_ms,
         opened_epoch_ms=trace.opened_epoch_ms,
-        title=label(trace.title),
+        title=label(_title(trace, scrub)),
         repo=label(trace.repo),
         branch=label(trace.branch),
         host_id=scrub(trace.host_id),
@@ -150,6 +154,20 @@ def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
 def is_well_formed(reference: Reference) -> bool:
     """One of any other form may hold a user's words, and does not pass."""
     return _REFERENCES[reference.kind].fullmatch(reference.value) is not None
+
+
+def _title(trace: Trace, scrub: Callable[[str], str]) -> str | None:
+    """The builder keeps prompts out of titles, but a store or a trace file of format 1 may hold such a title."""
+    given = [agent.prompt for agent in trace.agents if agent.id == MAIN]
+    given += [turn.prompt for turn in trace.turns if turn.agent_id == MAIN]
+    prompts = [prompt for prompt in given if prompt]
+    if not trace.title or not prompts:
+        return trace.title
+    shown = scrub(trace.title)
+    # A title that came by a trace file is scrubbed already, and so matches only a scrubbed prompt.
+    if MARKER.search(shown) and not unless_quoted(shown, map(scrub, prompts)):
+        return None
+    return unless_quoted(trace.title, prompts)
 
 
 def _filter(scrub: Callable[[str], str], allowed: bool) -> Filter:

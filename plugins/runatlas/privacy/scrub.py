@@ -1,10 +1,12 @@
 """Replaces secrets and personal details in text with `[redacted:<kind>]`. It is best effort."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
-from runatlas.errors import RunatlasError
+from runatlas.privacy.patterns import UserPattern
 from runatlas.privacy.secrets import Find, find_all
 
 MARKER = re.compile(r"\[redacted:(secret|private-key|email|home|user|account|custom)\]")
@@ -18,16 +20,18 @@ _ORDINARY_NAMES = re.compile(
     "|core|data|debian|default|demo|deploy|dev|developer|docker|ec2-user|example|foo|git|grant|guest|home|jenkins"
     "|jovyan|linux|local|mac|main|mark|max|may|name|node|ops|owner|project|projects|public|python|root|runner"
     "|runneradmin|sandbox|server|service|shared|src|system|task|test|tester|ubuntu|user|username|vagrant|vscode"
+    "|empty|nobody|nonexistent|scratch|temp|tmp"
     r"|web|will|work|worker|workspace|www|you|[\da-f]*\d[\da-f]*"
 )
 
 
 class Scrubber:
-    """Call it on any text. `patterns` are the user's own; `folders` are working directories that show user names."""
+    """Call it on any text. `patterns` are the user's own. `names` are users' names; `folders` may show more."""
 
-    def __init__(self, patterns: Sequence[str] = (), folders: Sequence[str] = ()) -> None:
-        self._patterns = [_compile(pattern) for pattern in patterns]
-        self._names = _user_names(folders)
+    def __init__(self, patterns: Sequence[str] = (), folders: Sequence[str] = (), names: Sequence[str] = ()) -> None:
+        self._patterns = [UserPattern(pattern) for pattern in patterns]
+        in_folders = [match[1] for folder in folders if (match := _HOME.search(folder))]
+        self._names = _user_names({*names, *in_folders})
 
     def __call__(self, text: str) -> str:
         # A marker can uncover a find beside it, by making a word boundary where there was none.
@@ -42,9 +46,8 @@ class Scrubber:
 
     def _own_finds(self, text: str) -> Iterator[Find]:
         for pattern in self._patterns:
-            for match in pattern.finditer(text):
-                if match[0]:
-                    yield Find(*match.span(), "custom", "redact")
+            for start, end in pattern.spans(text):
+                yield Find(start, end, "custom", "redact")
         if self._names:
             for match in self._names.finditer(text):
                 yield Find(*match.span(), "user", "user-name")
@@ -56,15 +59,12 @@ def count_redactions(text: str | bytes) -> dict[str, int]:
     return dict(sorted(Counter(kinds).items()))
 
 
-def _compile(pattern: str) -> re.Pattern[str]:
-    try:
-        return re.compile(pattern)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise RunatlasError(f"redact: {pattern!r} is not a regular expression: {error}.") from error
+def local_user_names() -> list[str]:
+    """The names of whoever runs this: their home folder's, and their login."""
+    return [Path.home().name, *(os.environ.get(variable, "") for variable in ("USER", "LOGNAME", "USERNAME"))]
 
 
-def _user_names(folders: Iterable[str]) -> re.Pattern[str] | None:
-    names = {match[1] for folder in folders if (match := _HOME.search(folder))}
+def _user_names(names: Iterable[str]) -> re.Pattern[str] | None:
     # A folder slug, a branch or a URL spells `jo.doe` with another separator.
     spellings = sorted(
         r"(?:[\W_]|%20)".join(parts)

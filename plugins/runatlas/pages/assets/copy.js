@@ -1,7 +1,11 @@
 // <ra-copy data-page data-fragment data-words>: "Copy link" and "Copy as Markdown" for a session, an agent or a moment.
 
-// Beside Markdown's own marks, @ and # would mention people and issues in a discussion.
-const asMarkdownText = (text) => text.replace(/[\\`*_[\]<>!|~&$@#]/g, "\\$&");
+// In a discussion @ and # mention people and issues. A backslash does not stop that, but a code span does.
+const MARKS = /([@#][\w/@#-]*)|[\\`*_[\]<>!|~&$]/g;
+const asMarkdownText = (text) => text.replace(MARKS, (mark, mention) => (mention ? `\`${mention}\`` : `\\${mark}`));
+
+// Where a page says that it is made up: under its title, or on its player.
+const MOCK_LABEL = ":is(.ra-meta, .ra-controls, .ra-dial) .ra-prov-mock";
 
 class Copy extends HTMLElement {
   connectedCallback() {
@@ -21,7 +25,9 @@ class Copy extends HTMLElement {
     const heading = this.closest(".ra").querySelector("h1") ?? document.querySelector("h1");
     const title = heading?.dataset.title ?? heading?.textContent.replace("¶", "").trim() ?? document.title;
     const words = this.dataset.words ? `: ${asMarkdownText(this.dataset.words)}` : "";
-    return `[${asMarkdownText(title)}](${this.url().replaceAll("(", "%28").replaceAll(")", "%29")})${words}`;
+    const isMock = this.closest(".ra").querySelector(MOCK_LABEL) && !/\bmock data\b/.test(words);
+    const label = isMock ? " (mock data)" : "";
+    return `[${asMarkdownText(title)}](${this.url().replaceAll("(", "%28").replaceAll(")", "%29")})${words}${label}`;
   }
 
   button(name, text) {
