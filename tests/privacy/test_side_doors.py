@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from runatlas.errors import RunatlasError
 from runatlas.formats.trace_file import encode_trace
 from runatlas.model import MAIN, Turn
+from runatlas.pipeline.export import export_trace
 from runatlas.privacy import patterns
 from runatlas.privacy.gate import gate
 from runatlas.privacy.patterns import UserPattern
@@ -80,3 +81,12 @@ def test_a_pattern_that_would_hang_is_named(monkeypatch):
 def test_a_pattern_means_what_it_means_to_re(source):
     text = "ACME-12 /v/{e} /v/{id} aaab a] :x =x"
     assert UserPattern(source).spans(text) == [match.span() for match in re.finditer(source, text)]
+
+
+def test_exporting_again_takes_such_a_title_and_the_users_name_out_of_a_trace_file(work, monkeypatch):
+    trace = trace_of(title=PROMPT, cwd="/srv/shop", branch="jdoe77/fix")
+    write_trace_file(work, gate(trace, "labels"))
+    monkeypatch.setenv("USER", "jdoe77")
+    main = replace(trace.agents[0], prompt=PROMPT, has_transcript=True)
+    path, _ = export_trace(gate(replace(trace, agents=(main,)), "labels"), work / "traces", ())
+    assert not re.search("Initech|jdoe77", path.read_text())

@@ -11,7 +11,7 @@ from runatlas.atomic import write_whole
 from runatlas.config_file import doubts_about_publishing
 from runatlas.errors import RunatlasError
 from runatlas.formats.trace_file import encode_trace, read_trace_file, refuse_if_too_large
-from runatlas.model import LEVELS, GatedTrace, Trace
+from runatlas.model import LEVELS, MAIN, GatedTrace, Trace
 from runatlas.model.merge import merge
 from runatlas.pipeline.sessions import Sessions
 from runatlas.privacy.gate import gate
@@ -62,6 +62,9 @@ def export_trace(trace: GatedTrace, folder: Path, redact: tuple[str, ...]) -> tu
         change = "lowered" if is_lower else "updated"
         # Its host is where it was first exported, so that exporting on a second machine changes nothing.
         merged = replace(merge(exported, trace), host_id=exported.host_id, instance=exported.instance)
+        # The gate may have dropped the file's title for quoting a prompt, which it could not tell from the file alone.
+        if any(agent.id == MAIN and agent.has_transcript for agent in trace.agents):
+            merged = replace(merged, title=trace.title)
         trace = gate(merged, trace.level or "structure", redact)
     data = encode_trace(trace)
     if data == before:
