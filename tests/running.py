@@ -46,6 +46,11 @@ def spawn(program, *arguments, cwd=None, status=0, **environment):
 
 def build_site(fails=False):
     """`mkdocs build --strict`, in this process. Returns all that it said."""
+    return mkdocs("build", "--strict", fails=fails)
+
+
+def mkdocs(*arguments, fails=False):
+    """An MkDocs command, in this process. Returns all that it said."""
     from mkdocs.__main__ import cli
 
     log = logging.getLogger("mkdocs")
@@ -53,7 +58,8 @@ def build_site(fails=False):
     log.handlers = []
     log.setLevel(logging.INFO)
     logging.getLogger("mkdocs.commands.build").setLevel(logging.NOTSET)
-    result = CliRunner().invoke(cli, ["build", "--strict"], catch_exceptions=False, env={"NO_MKDOCS_2_WARNING": "1"})
+    words = [str(argument) for argument in arguments]
+    result = CliRunner().invoke(cli, words, catch_exceptions=False, env={"NO_MKDOCS_2_WARNING": "1"})
     log.handlers = []
     assert bool(result.exit_code) == fails, result.output
     return result.output

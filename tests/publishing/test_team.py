@@ -93,7 +93,8 @@ def test_a_clone_with_only_trace_files_builds_the_same_pages(sit_at):
     family(cwd=laptop).write(projects)
     workflow(SECOND, cwd=laptop).write(projects)
     spawn("mkdocs", "build", "--strict")
-    before_export = contents("site/atlas")
+    banner = re.compile(rb'<div class="ra"><p class="ra-banner"><b>Local build.*?</div>\n?', re.DOTALL)
+    before_export = {name: banner.sub(b"", data) for name, data in contents("site/atlas").items()}
     run("export", "--all")
     push(laptop)
     spawn("mkdocs", "build", "--strict")

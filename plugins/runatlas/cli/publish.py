@@ -42,6 +42,7 @@ def export_command(settings: Settings, ids: tuple[str, ...], everything: bool, o
 @with_settings
 def link_command(settings: Settings, session: str, agent: str | None) -> None:
     """Print the public URL of a session or agent, and a line of Markdown for a discussion."""
+    from runatlas.cli.mike_versions import version_folder
     from runatlas.pages.cards import agent_words
     from runatlas.pages.session import session_path, session_words
     from runatlas.pipeline.sessions import Sessions, find_agent
@@ -49,7 +50,8 @@ def link_command(settings: Settings, session: str, agent: str | None) -> None:
     sessions = Sessions(settings)
     stored = sessions.find(session)
     report = sessions.report(stored)
-    url = f"{_site_url(settings)}{settings.prefix}{session_path(stored.id)}"
+    page = settings.prefix + session_path(stored.id)
+    url = _site_url(settings) + version_folder(settings, page) + page
     words = session_words(report)
     if agent:
         by_name = [id_ for id_, known in report.tree.agents.items() if agent in (report.names[id_], known.name)]

@@ -16,6 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
+from mkdocs.config.config_options import Type
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
 from mkdocs.livereload import LiveReloadServer
@@ -26,11 +27,11 @@ from mkdocs.utils.templates import TemplateContext
 
 from runatlas.errors import RunatlasError
 from runatlas.pipeline.site import Site
-from runatlas.plugin import publishing
+from runatlas.plugin import leftovers, passwords, publishing
 from runatlas.plugin.embeds import Weaver, add_fence
 from runatlas.plugin.live_reload import Follower
 from runatlas.plugin.shells import Shells
-from runatlas.plugin.writing import Writer, remove_earlier_pages
+from runatlas.plugin.writing import Writer
 from runatlas.settings import Settings
 
 P = ParamSpec("P")
@@ -51,6 +52,9 @@ def _one_clear_line(hook: Callable[P, R]) -> Callable[P, R]:
 class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
     """What `plugins: [runatlas]` loads."""
 
+    # Or MkDocs would not run a plugin that is turned off, and a dirty deploy would keep the last atlas.
+    config_scheme = (("enabled", Type(bool, default=True)),)
+
     def __init__(self) -> None:
         self._command, self._is_dirty = "build", False
         self._follower = Follower()
@@ -62,11 +66,13 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
         return [], []
 
     def on_startup(self, *, command: str, dirty: bool) -> None:
-        self._command, self._is_dirty = command, dirty
+        self._command, self._is_dirty = publishing.meant_command(command), dirty
 
     def on_shutdown(self) -> None:
         self._follower.stop()
 
+    # After mike has added its version to `site_url`.
+    @event_priority(-10)
     @_one_clear_line
     def on_config(self, config: MkDocsConfig) -> None:
         self._started_s = time.time()
@@ -80,6 +86,8 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> None:
         settings = self._settings
         publishing.withhold_sources(files, settings)
+        if self._is_dirty and self._command == publishing.DEPLOY:
+            leftovers.remove_earlier_build(Path(config.site_dir), settings.prefix)
         if not settings.options.enabled:
             self._weaver = Weaver(None, settings.prefix)
             return
@@ -88,13 +96,15 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
         level = publishing.level_for(self._command, settings, config)
         self._site = Site(settings, level, config.use_directory_urls, publishing.svg_link_attribute(config))
         if self._is_dirty:
-            remove_earlier_pages(Path(config.site_dir, settings.prefix))
+            leftovers.remove_earlier_pages(Path(config.site_dir, settings.prefix), files)
+        self._banner = publishing.unexported_banner(self._command, self._site, config)
         self._shells = Shells(self._site, files, config)
-        self._weaver = Weaver(self._site, settings.prefix)
+        self._weaver = Weaver(self._site, settings.prefix, self._banner)
 
     @_one_clear_line
     def on_page_content(self, html: str, /, *, page: Page, config: MkDocsConfig, files: Files) -> str:
-        if self._site:
+        if self._site and self._shells.holds(page):
+            passwords.refuse_password(page)
             self._shells.prepare(page)
         return self._weaver.resolve(html, page)
 
@@ -118,7 +128,7 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
     @_one_clear_line
     def _write_pages(self, *, config: MkDocsConfig) -> None:
         if self._site:
-            self._writer = Writer(self._site, self._shells, config)
+            self._writer = Writer(self._site, self._shells, config, self._banner)
             self._writer.write_all()
 
     # After the search plugin has written its index, and before Material's offline plugin reads it.

@@ -16,6 +16,7 @@ from runatlas.pages.embeds import View, embed_scene, embed_session
 from runatlas.pages.page import Links
 from runatlas.pipeline.sessions import find_agent
 from runatlas.pipeline.site import Site
+from runatlas.plugin.passwords import has_password
 
 log = logging.getLogger("mkdocs.plugins.runatlas")
 
@@ -54,9 +55,12 @@ def _hold_place(source: str, *_: Any, **__: Any) -> str:
 class Weaver:
     """Resolves the fences and links of one build's hand-written pages."""
 
-    def __init__(self, site: Site | None, prefix: str) -> None:
-        """Without a site, as when the plugin is turned off, fences and links quietly lead nowhere."""
-        self._site, self._prefix = site, prefix
+    def __init__(self, site: Site | None, prefix: str, banner: str = "") -> None:
+        """Without a site, as when the plugin is turned off, fences and links quietly lead nowhere.
+
+        `banner` is HTML to put above a page's first picture.
+        """
+        self._site, self._prefix, self._banner = site, prefix, banner
         self._embeds: list[str] = []
 
     def resolve(self, content: str, page: Page) -> str:
@@ -69,6 +73,8 @@ class Weaver:
 
         def fence(match: re.Match[str]) -> str:
             try:
+                if has_password(page):
+                    raise RunatlasError("the encryptcontent plugin cannot put a picture behind this page's password.")
                 self._embeds.append(_picture(site, bytes.fromhex(match[1]).decode(), links))
             except RunatlasError as error:
                 log.warning("runatlas: %s: in a runatlas fence, %s", page.file.src_uri, error)
@@ -86,6 +92,7 @@ class Weaver:
 
     def embed(self, content: str) -> str:
         """Puts the pictures in place of the marks that `resolve` left."""
+        content = _EMBED.sub(lambda match: self._banner + match[0], content, count=1)
         return _EMBED.sub(lambda match: self._embeds[int(match[1])], content)
 
 

@@ -1,8 +1,9 @@
-"""What differs between `serve`, `build` and `gh-deploy`: the sources, the privacy level, and what is said aloud."""
+"""What differs between `serve`, `build` and a deploy: the sources, the privacy level, and what is said aloud."""
 
 import dataclasses
 import ipaddress
 import logging
+import os
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,16 +19,27 @@ from runatlas.pages.render import render
 from runatlas.pipeline.sessions import Sessions
 from runatlas.pipeline.site import Site
 from runatlas.settings import AUTO, Settings, read_settings
-from runatlas.store.database import deploy_store_of
+from runatlas.store.database import deploy_store_of, open_store
+from runatlas.store.places import Places
+from runatlas.store.queries import select_sessions
 
 log = logging.getLogger("mkdocs.plugins.runatlas")
 
 # `runatlas build` and `serve` hand over their settings under this key, which no YAML file can spell.
 READY_MADE = object()
 
+DEPLOY = "gh-deploy"
+
 PAGES_LIMIT_BYTES = 10**9
 _WARN_FROM_BYTES = PAGES_LIMIT_BYTES // 2
 _TRANSCRIPT_ENDINGS = (".jsonl", ".json", ".jsonl.gz", ".jsonl.record")
+
+
+def meant_command(command: str) -> str:
+    """The command whose rules hold. `mike deploy` runs `build` and commits what comes out, so it is a deploy."""
+    if command == "build" and os.environ.get("MIKE_DOCS_VERSION"):
+        return DEPLOY
+    return command
 
 
 def settings_for(command: str, options: dict[Any, Any], config: MkDocsConfig) -> Settings:
@@ -46,19 +58,27 @@ def settings_for(command: str, options: dict[Any, Any], config: MkDocsConfig) ->
         )
     if settings.store.is_relative_to(config.site_dir):
         raise RunatlasError(f"{settings.store}: the store may not lie in the site folder, which every build wipes.")
-    if command != "gh-deploy":
+    if command != DEPLOY:
         return settings
     # In a store of its own, a deploy knows nothing that CI would not.
-    named = tuple(source for source in settings.sources if source.path != AUTO)
     return dataclasses.replace(
-        settings, sources=named, store=deploy_store_of(settings.store), archive=settings.store, local=settings
+        _without_auto(settings), store=deploy_store_of(settings.store), archive=settings.store, local=settings
     )
 
 
 def level_for(command: str, settings: Settings, config: MkDocsConfig) -> Level:
     """The privacy level: `privacy_on_serve` for a preview that only this machine can reach, else `privacy`."""
-    is_private = command == "serve" and _is_loopback(config.dev_addr.host)
-    return settings.options.privacy_on_serve if is_private else settings.options.privacy
+    return settings.options.privacy_on_serve if _is_private(command, config) else settings.options.privacy
+
+
+def unexported_banner(command: str, site: Site, config: MkDocsConfig) -> str:
+    """HTML that says how many sessions a deploy would leave out. Empty if none, or if nobody else can see the site."""
+    if _is_private(command, config):
+        return ""
+    count = _count_unexported(site)
+    if not count:
+        return ""
+    return str(render("unexported_banner.html", sessions=plural(count, "session")))
 
 
 def svg_link_attribute(config: MkDocsConfig) -> str:
@@ -106,8 +126,8 @@ def announce(command: str, site: Site, size_bytes: int) -> None:
     if (local := site.settings.local) and local.sources != site.settings.sources:
         omitted = len(Sessions(local).with_pages.keys() - sessions.keys())
         line += f"; left out {plural(omitted, 'local session')} that `runatlas export` has not written"
-    elif command == "build" and any(source.path == AUTO for source in site.settings.sources):
-        unexported = sum("trace files" not in session.origins for session in sessions.values())
+    elif command == "build":
+        unexported = _count_unexported(site)
         line += f"; {unexported:,} from transcripts, not exported" if unexported else ""
     log.info(line)
     if command == "serve":
@@ -117,6 +137,23 @@ def announce(command: str, site: Site, size_bytes: int) -> None:
         log.info("runatlas: WARNING: at full, the site holds prompts and answers, and scrubbing is best effort.")
     if size_bytes > _WARN_FROM_BYTES:
         log.warning("runatlas: the atlas takes %d MB; GitHub Pages allows 1,000. See `exclude`.", size_bytes // 10**6)
+
+
+def _without_auto(settings: Settings) -> Settings:
+    named = tuple(source for source in settings.sources if source.path != AUTO)
+    return dataclasses.replace(settings, sources=named)
+
+
+def _count_unexported(site: Site) -> int:
+    """The sessions that are in the site only because their transcripts were found on this machine."""
+    selection = Places(_without_auto(site.settings)).selection()
+    with open_store(site.settings.store) as db:
+        deployed = {session.id for session in select_sessions(db, selection, ())}
+    return len(site.sessions.with_pages.keys() - deployed)
+
+
+def _is_private(command: str, config: MkDocsConfig) -> bool:
+    return command == "serve" and _is_loopback(config.dev_addr.host)
 
 
 def _is_loopback(host: str) -> bool:

@@ -50,10 +50,13 @@ class Shells:
         self.real_paths = frozenset(self._paths.values())
         self._add_to_nav(files, config)
 
+    def holds(self, page: Page) -> bool:
+        """Whether it is a page of the atlas, with or without hand-written notes."""
+        return page.file.src_uri in self._paths
+
     def prepare(self, page: Page) -> None:
         """Gives a page of ours its title and layout, and keeps a shell out of the sitemap."""
-        if (path := self._paths.get(page.file.src_uri)) is None:
-            return
+        path = self._paths[page.file.src_uri]
         page.meta.setdefault("hide", ["navigation", "toc"])
         if page.file.src_uri not in self._hand_written:
             page.meta["title"] = self._titles[path]

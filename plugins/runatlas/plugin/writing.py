@@ -20,7 +20,8 @@ _HIDDEN_BELOW = {"labels": "titles, names and branches", "full": "prompts, answe
 class Writer:
     """Writes one build's pages and files, after MkDocs has written the shells."""
 
-    def __init__(self, site: Site, shells: Shells, config: MkDocsConfig) -> None:
+    def __init__(self, site: Site, shells: Shells, config: MkDocsConfig, banner: str) -> None:
+        """`banner` is HTML for the top of every page."""
         self._site = site
         self._shells = shells
         self._site_dir = Path(config.site_dir)
@@ -28,7 +29,7 @@ class Writer:
         self._root = os.path.join(config.site_dir, self._prefix)
         self._folders: set[str] = set()
         self._entries: list[SearchEntry] = []
-        self._banner = _banner(site)
+        self._banner = _banner(site) + banner
         self.bytes_written = 0
 
     def write_all(self) -> None:
@@ -91,12 +92,6 @@ class Writer:
             self._folders.add(folder)
         with open(self._root + path, "wb") as file:
             self.bytes_written += file.write(data)
-
-
-def remove_earlier_pages(root: Path) -> None:
-    """`--dirty` keeps the last build, and with it the sessions that have gone since."""
-    for folder in ("sessions", "dag"):
-        shutil.rmtree(root / folder, ignore_errors=True)
 
 
 def _banner(site: Site) -> str:
