@@ -90,3 +90,9 @@ def test_exporting_again_takes_such_a_title_and_the_users_name_out_of_a_trace_fi
     main = replace(trace.agents[0], prompt=PROMPT, has_transcript=True)
     path, _ = export_trace(gate(replace(trace, agents=(main,)), "labels"), work / "traces", ())
     assert not re.search("Initech|jdoe77", path.read_text())
+
+
+def test_a_link_to_paste_mentions_nobody(work):
+    write_trace_file(work, gate(trace := trace_of(title="Ask @some_one *now* about #12"), "labels"))
+    make_site(work)
+    assert r"[Ask `@some_one` \*now\* about `#12`](" in run("link", trace.id).stdout

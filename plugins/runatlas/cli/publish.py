@@ -75,5 +75,6 @@ def _site_url(settings: Settings) -> str:
 
 
 def _as_markdown_text(text: str) -> str:
-    """Beside Markdown's own marks, @ and # would mention people and issues in a discussion."""
-    return re.sub(r"[\\`*_\[\]<>!|~&$@#]", r"\\\g<0>", text)
+    """In a discussion @ and # mention people and issues. A backslash does not stop that, but a code span does."""
+    escaped = re.sub(r"[\\`*_\[\]<>!|~&$]", r"\\\g<0>", text)
+    return re.sub(r"[@#](?:[\w/@#-]|\\_)*", lambda mention: "`" + mention[0].replace("\\", "") + "`", escaped)
