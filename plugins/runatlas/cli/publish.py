@@ -8,6 +8,8 @@ import click
 
 from runatlas.analysis.wording import plural
 from runatlas.cli.options import with_settings
+from runatlas.config_file import find_config
+from runatlas.errors import RunatlasError
 from runatlas.settings import Settings
 
 
@@ -18,22 +20,36 @@ from runatlas.settings import Settings
 @with_settings
 def export_command(settings: Settings, ids: tuple[str, ...], everything: bool, output: str | None) -> None:
     """Write sessions as trace files that are safe to commit. Committing them publishes them."""
-    from runatlas.pipeline.export import export_trace
+    from runatlas.pipeline.export import export_trace, refuse_if_unsure, remove_drafts, trace_to_export
     from runatlas.pipeline.sessions import Sessions
+    from runatlas.privacy.kinds_of_text import kinds_of_text
 
     if bool(ids) == everything:
         raise click.UsageError("Name the sessions to export, or give --all. `runatlas list` shows them.")
+    context = click.get_current_context()
+    refuse_if_unsure(find_config(Path.cwd()), level_is_given=context.params["privacy"] is not None)
     sessions = Sessions(settings)
     chosen = sessions.stored if everything else list(dict.fromkeys(map(sessions.find, ids)))
     folder = Path(os.path.abspath(output)) if output else settings.traces_dir
-    for report in sessions.reports(chosen):
-        path, change = export_trace(report.trace, folder, settings.options.redact)
-        loss = f": its text above {report.trace.level} is gone" if change == "lowered" else ""
+    remove_drafts(folder)
+    refused = 0
+    for session in chosen:
+        trace = trace_to_export(sessions, session)
+        try:
+            path, change = export_trace(trace, folder, settings.options.redact)
+        except RunatlasError as error:
+            click.echo(f"Error: {error}", err=True)
+            refused += 1
+            continue
+        loss = f": its text above {trace.level} is gone" if change == "lowered" else ""
         click.echo(f"{change} {os.path.relpath(path)}{loss}")
     level = sessions.view.level
-    click.echo(f"Exported {plural(len(chosen), 'session')} at {level}.")
+    click.echo(f"Exported {plural(len(chosen) - refused, 'session')} at {level}.")
+    click.echo(kinds_of_text(level), err=True)
     if level == "full":
         click.echo("Warning: at full, trace files hold prompts and answers, and scrubbing is best effort.", err=True)
+    if refused:
+        context.exit(1)
 
 
 @click.command("link")

@@ -16,8 +16,10 @@ from runatlas.config_file import read_config
 from runatlas.errors import RunatlasError
 from runatlas.model import Level
 from runatlas.pages.render import render
+from runatlas.pipeline.exclusions import unchecked_exclusions
 from runatlas.pipeline.sessions import Sessions
 from runatlas.pipeline.site import Site
+from runatlas.privacy.kinds_of_text import kinds_of_text
 from runatlas.settings import AUTO, Settings, read_settings
 from runatlas.store.database import deploy_store_of, open_store
 from runatlas.store.places import Places
@@ -132,6 +134,9 @@ def announce(command: str, site: Site, size_bytes: int) -> None:
     log.info(line)
     if command == "serve":
         return
+    log.info("runatlas: %s", kinds_of_text(level))
+    for unchecked in unchecked_exclusions(site.sessions):
+        log.info("runatlas: WARNING: %s", unchecked)
     if level == "full":
         # A WARNING would fail `--strict` for a level that the user has chosen.
         log.info("runatlas: WARNING: at full, the site holds prompts and answers, and scrubbing is best effort.")

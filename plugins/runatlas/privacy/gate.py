@@ -72,6 +72,7 @@ def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
         title=label(_title(trace, scrub)),
         repo=label(trace.repo),
         branch=label(trace.branch),
+        earlier_branches=_earlier_branches(trace, label),
         host_id=scrub(trace.host_id),
         instance=trace.instance if is_opaque_id(trace.instance) else "unknown",
         sample=trace.sample,
@@ -172,6 +173,12 @@ def _title(trace: Trace, scrub: Callable[[str], str]) -> str | None:
 
 def _filter(scrub: Callable[[str], str], allowed: bool) -> Filter:
     return lambda value: scrub(value) if allowed and value else None
+
+
+def _earlier_branches(trace: Trace, label: Filter) -> tuple[str, ...]:
+    """Each once, though two names may be scrubbed to the same."""
+    names = dict.fromkeys(map(label, trace.earlier_branches))
+    return tuple(name for name in names if name and name != label(trace.branch))
 
 
 def _key(key: str) -> str:
