@@ -2,6 +2,7 @@
 
 on_startup       notes the command, and keeps the plugin alive between rebuilds
 on_config        checks the settings, and adds the `runatlas` fence
+on_pre_build     keeps other builds out of the site's folder, until this one ends or fails
 on_files         updates the store, and adds the front pages and the shells
 on_page_content  resolves `session:` links and fences
 on_page_context  puts in what the search must not see: pictures, and the mark where a body goes
@@ -13,6 +14,7 @@ on_serve         follows the transcripts
 import functools
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -31,6 +33,7 @@ from runatlas.plugin import leftovers, passwords, publishing
 from runatlas.plugin.embeds import Weaver, add_fence
 from runatlas.plugin.live_reload import Follower
 from runatlas.plugin.shells import Shells
+from runatlas.plugin.site_folder import only_build_into, writing_to
 from runatlas.plugin.writing import Writer
 from runatlas.settings import Settings
 
@@ -58,6 +61,7 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
     def __init__(self) -> None:
         self._command, self._is_dirty = "build", False
         self._follower = Follower()
+        self._site_lock = ExitStack()
         self._site: Site | None = None
 
     def load_config(self, options: dict[str, Any], config_file_path: str | None = None) -> Any:
@@ -70,6 +74,7 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
 
     def on_shutdown(self) -> None:
         self._follower.stop()
+        self._site_lock.close()
 
     # After mike has added its version to `site_url`.
     @event_priority(-10)
@@ -79,6 +84,14 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
         self._site = None
         self._settings: Settings = publishing.settings_for(self._command, self.config, config)
         add_fence(config)
+
+    # MkDocs wipes the folder right after this event.
+    @_one_clear_line
+    def on_pre_build(self, *, config: MkDocsConfig) -> None:
+        self._site_lock.enter_context(only_build_into(Path(config.site_dir)))
+
+    def on_build_error(self, *, error: Exception) -> None:
+        self._site_lock.close()
 
     # Before the plugins that look a page up by name, such as redirects.
     @event_priority(10)
@@ -129,18 +142,24 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
     def _write_pages(self, *, config: MkDocsConfig) -> None:
         if self._site:
             self._writer = Writer(self._site, self._shells, config, self._banner)
-            self._writer.write_all()
+            with writing_to(config.site_dir):
+                self._writer.write_all()
 
     # After the search plugin has written its index, and before Material's offline plugin reads it.
     @event_priority(-50)
     @_one_clear_line
     def _finish(self, *, config: MkDocsConfig) -> None:
         if self._site:
-            self._writer.extend_search()
+            with writing_to(config.site_dir):
+                self._writer.extend_search()
             publishing.announce(self._command, self._site, self._writer.bytes_written)
             self._follower.note_build(self._site, time.time() - self._started_s)
 
-    on_post_build = CombinedEvent(_write_pages, _finish)
+    @event_priority(-100)
+    def _unlock(self, *, config: MkDocsConfig) -> None:
+        self._site_lock.close()
+
+    on_post_build = CombinedEvent(_write_pages, _finish, _unlock)
 
     def on_serve(self, server: LiveReloadServer, /, *, config: MkDocsConfig, builder: Callable[..., Any]) -> None:
         if self._site:
