@@ -52,15 +52,15 @@ def errand(number):
 
 
 def marked_up(number):
-    """A session in which every text is `MARKUP[number]`."""
-    text = MARKUP[number]
+    """A session in which every text is `MARKUP[number]`. Prompts are the one before, as no label may quote them."""
+    text, prompt = MARKUP[number], MARKUP[number - 1]
     session = Session(f"{number:08x}-1111-4000-8000-000000000000", title=text, branch=text)
-    main = session.main.prompt(0, text)
+    main = session.main.prompt(0, prompt)
     main.call(1, "TodoWrite", "call_todo", todos=[{"content": text, "status": "pending"}]).result(1, "call_todo")
-    child = main.spawn(2, "a1", text, prompt=text, subagent_type=text)
+    child = main.spawn(2, "a1", text, prompt=prompt, subagent_type=text)
     child.call(3, "Bash", "call_sh", command=text).result(4, "call_sh").reply(5, text)
     main.hear(6, "a1")
     session.launch(7).reply(8, text)
-    session.step("b1", 8, 9, label=text, prompt=text, result=text)
+    session.step("b1", 8, 9, label=text, prompt=prompt, result=text)
     session.documents[f"{session.id}/workflows/{RUN}.json"] = {"runId": RUN, "workflowName": text, "summary": text}
     return session

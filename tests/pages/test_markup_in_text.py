@@ -50,13 +50,15 @@ def test_a_page_shows_it_literally(page, hostile_site, serve, number, text):
     page.goto(here + "#agent-a1")
     for selector in ("h1", "#agent-a1 h3", '.ra-cast [data-agent="a1"] a', 'tr[data-agent="a1"] a >> nth=0'):
         expect(page.locator(selector)).to_have_text(text)
-    for selector in (".ra-meta", "#agent-a1 .ra-text >> nth=0", "#agent-a1 details", ".ra-todos", ".ra-findings"):
+    for selector in (".ra-meta", "#agent-a1 details", ".ra-todos", ".ra-findings"):
         expect(page.locator(selector)).to_contain_text(text)
+    prompt = MARKUP[number - 1]
+    expect(page.locator("#agent-a1 .ra-text >> nth=0")).to_contain_text(prompt)
     assert page.title().startswith(text)
     assert page.locator('meta[property="og:title"]').get_attribute("content") == text
     page.goto(f"{here}runs/{RUN}/")
     expect(page.locator("h1")).to_have_text(f"Run {text}")
-    expect(page.locator("#agent-b1 .ra-text")).to_have_text([text, text])
+    expect(page.locator("#agent-b1 .ra-text")).to_have_text([prompt, text])
 
 
 def test_copied_markdown_escapes_it(page, hostile_site, serve):
