@@ -46,10 +46,10 @@ def test_an_export_says_what_it_wrote_and_is_the_same_from_any_store():
 def test_a_session_that_grew_is_a_small_diff():
     session = family()
     export(session)
-    before = set(FILE.read_text().splitlines())
+    before = set(FILE.read_text().replace(",\n", "\n").splitlines())
     session.main.prompt(700).reply(701)
     assert "updated" in export(session).stdout
-    assert len(before - set(FILE.read_text().splitlines())) <= 3
+    assert len(before - set(FILE.read_text().replace(",\n", "\n").splitlines())) == 1
 
 
 def test_a_file_loses_no_agent_but_does_lose_text_above_the_level():
