@@ -70,7 +70,16 @@ def plugin_entry(plugins: object) -> object:
     return entries[0].options if entries else None
 
 
-def doubts_about_publishing(path: Path, overridden: tuple[str, ...] = ()) -> Iterator[str]:
+def refuse_if_unsure(path: Path, level_is_given: bool) -> None:
+    """An export cannot be taken back, so it does not guess at the settings that keep things out of it."""
+    if not path.exists():
+        return
+    doubt = next(_doubts(path, ("privacy",) if level_is_given else ()), None)
+    if doubt:
+        raise RunatlasError(f"{path}: nothing was exported, because {doubt}.")
+
+
+def _doubts(path: Path, overridden: tuple[str, ...]) -> Iterator[str]:
     """Why the site may be built with stricter settings than can be read here."""
     plugins = _load(path, _doubting_loader()).get("plugins")
     for name, options, _ in _walk(plugins, True, set()):

@@ -8,7 +8,7 @@ import click
 
 from runatlas.analysis.wording import plural
 from runatlas.cli.options import with_settings
-from runatlas.config_file import find_config
+from runatlas.config_file import find_config, refuse_if_unsure
 from runatlas.errors import RunatlasError
 from runatlas.settings import Settings
 
@@ -20,7 +20,7 @@ from runatlas.settings import Settings
 @with_settings
 def export_command(settings: Settings, ids: tuple[str, ...], everything: bool, output: str | None) -> None:
     """Write sessions as trace files that are safe to commit. Committing them publishes them."""
-    from runatlas.pipeline.export import export_trace, refuse_if_unsure, remove_drafts, trace_to_export
+    from runatlas.pipeline.export import export_trace, remove_drafts, trace_to_export
     from runatlas.pipeline.sessions import Sessions
     from runatlas.privacy.kinds_of_text import kinds_of_text
 

@@ -8,8 +8,6 @@ from typing import Literal
 from msgspec.structs import replace
 
 from runatlas.atomic import write_whole
-from runatlas.config_file import doubts_about_publishing
-from runatlas.errors import RunatlasError
 from runatlas.formats.trace_file import encode_trace, read_trace_file, refuse_if_too_large
 from runatlas.model import LEVELS, MAIN, GatedTrace, Trace
 from runatlas.model.merge import merge
@@ -24,14 +22,6 @@ Change = Literal["wrote", "updated", "lowered", "unchanged"]
 _DRAFT = re.compile(r"\..+\.json\.([0-9]{1,9})\.tmp")
 
 
-def refuse_if_unsure(config_file: Path, level_is_given: bool) -> None:
-    """An export cannot be taken back, so it does not guess at the settings that keep things out of it."""
-    if not config_file.exists():
-        return
-    for doubt in doubts_about_publishing(config_file, ("privacy",) if level_is_given else ()):
-        raise RunatlasError(f"{config_file}: nothing was exported, because {doubt}.")
-
-
 def remove_drafts(folder: Path) -> None:
     """Deletes what a killed export left, which `git add` would pick up. One that still runs keeps its own."""
     for path in folder.glob(".*.tmp"):
@@ -41,13 +31,12 @@ def remove_drafts(folder: Path) -> None:
 
 
 def trace_to_export(sessions: Sessions, session: StoredSession) -> GatedTrace:
-    """The gated session, which names this machine only if it ran here."""
+    """The gated session, which has this machine's pseudonym only if it ran here."""
     with open_store(sessions.settings.store) as db, transaction(db, "DEFERRED"):
         trace = load_trace(db, session)
-    if "transcripts" in session.origins and not _ran_here(trace, sessions.settings.repository):
+    if trace.host_id == host_pseudonym() and _is_a_copy(session, trace, sessions.settings.repository):
         # Who read a copy says nothing of the session, and would make each reader's file differ.
-        host_id = "unknown" if trace.host_id == host_pseudonym() else trace.host_id
-        trace = replace(trace, host_id=host_id, instance="unknown")
+        trace = replace(trace, host_id="unknown", instance="unknown")
     return sessions.view.report(trace, sessions.is_live(session)).trace
 
 
@@ -74,8 +63,9 @@ def export_trace(trace: GatedTrace, folder: Path, redact: tuple[str, ...]) -> tu
     return path, change
 
 
-def _ran_here(trace: Trace, repository: Repository) -> bool:
-    return repository.holds(trace.cwd) or Path(trace.cwd or "").is_relative_to(Path.home())
+def _is_a_copy(session: StoredSession, trace: Trace, repository: Repository) -> bool:
+    ran_here = repository.holds(trace.cwd) or Path(trace.cwd or "").is_relative_to(Path.home())
+    return "transcripts" in session.origins and not ran_here
 
 
 def _is_running(process_id: int) -> bool:
