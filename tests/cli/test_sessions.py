@@ -56,7 +56,7 @@ def test_link_keeps_a_title_from_becoming_markdown_or_a_mention(work, home):
     session.write(home / ".claude/projects")
     url, snippet = run("link", "5555").stdout.splitlines()
     assert url == f"https://example.org/shop/atlas/sessions/{session.id}/"
-    assert snippet.startswith(rf"[\[x\](y) \@team \#1]({url}): ")
+    assert snippet.startswith(rf"[\[x\](y) `@team` `#1`]({url}): ")
     run("export", "5555")
     assert run("link", "5555").stderr == ""
 
