@@ -31,7 +31,7 @@ def test_ingest_is_started_detached_beside_the_nearest_config(started, tmp_path)
     (tmp_path / "web/mkdocs.yml").touch()
     hook(json.dumps({"cwd": str(tmp_path / "web/docs"), "transcript_path": "/logs/a b.jsonl"}))
     [(command, options)] = started
-    assert command == [sys.executable, "-P", "-m", "runatlas", "ingest", "--ended=/logs/a b.jsonl"]
+    assert command == [sys.executable, "-P", "-m", "runatlas.setup.hook", "/logs/a b.jsonl"]
     assert (options["cwd"], options["start_new_session"]) == (tmp_path / "web", True)
     assert options["stdin"] == options["stdout"] == options["stderr"] == subprocess.DEVNULL
 
@@ -41,7 +41,7 @@ def test_a_removed_worktree_falls_back_on_the_repository_and_not_on_a_site_above
     (tmp_path / "mkdocs.yml").touch()
     hook(json.dumps({"cwd": str(tmp_path / "repo/.claude/worktrees/gone"), "transcript_path": None}))
     [(command, options)] = started
-    assert (command[-1], options["cwd"]) == ("ingest", tmp_path / "repo")
+    assert (command[-1], options["cwd"]) == ("runatlas.setup.hook", tmp_path / "repo")
 
 
 def test_a_session_that_wandered_off_is_archived_in_its_project(started, tmp_path, monkeypatch):

@@ -17,6 +17,8 @@ _COMMANDS = {
     "list": "sessions",
     "show": "sessions",
     "forget": "sessions",
+    "backup": "backup",
+    "restore": "backup",
     "inspect": "inspect",
     "export": "publish",
     "link": "publish",

@@ -11,6 +11,7 @@ def hook_command() -> None:
     """Archive the session that Claude Code just ended.
 
     Reads the hook's JSON on standard input, returns at once and never fails. It exports and publishes nothing.
+    If the session cannot be archived, the next command says so.
     """
     with suppress(Exception):  # whatever is wrong, it is no reason to disturb the session
         from runatlas.setup.hook import archive_in_background

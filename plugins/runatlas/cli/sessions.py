@@ -11,7 +11,6 @@ import click
 
 from runatlas.analysis.wording import duration, minute, plural, shorten
 from runatlas.cli.options import load_settings, with_settings
-from runatlas.repository import cache_folder
 from runatlas.settings import Settings
 from runatlas.times import now_ms
 
@@ -98,20 +97,15 @@ def show_command(settings: Settings, session: str, as_json: bool) -> None:
 @with_settings
 def forget_command(settings: Settings, sessions: tuple[str, ...]) -> None:
     """Delete sessions from the store, its caches and its backups, and never ingest them again."""
-    from runatlas.store.database import deploy_store_of
-    from runatlas.store.forget import forget, stored_ids
+    from runatlas.store.forget import forget_everywhere, stored_ids, stores_of
     from runatlas.store.queries import match_id
     from runatlas.store.scan import scan
 
-    archive = settings.archive or settings.store
-    others = [archive, deploy_store_of(archive), *sorted(cache_folder().glob("*.db"))]
-    held = {store: stored_ids(store) for store in (settings.store, *filter(Path.exists, others))}
+    held = [stored_ids(store) for store in stores_of(settings)]
     found = scan(settings, ()).found
-    known = {session_id for session_id, _ in found}.union(*held.values())
+    known = {session_id for session_id, _ in found}.union(*held)
     ids = [match_id(prefix, known) for prefix in sessions]
-    for store, stored in held.items():
-        if store in (settings.store, archive) or stored.intersection(ids):
-            forget(store, ids)
+    forget_everywhere(settings, ids)
     for session_id in ids:
         click.echo(f"Forgot {session_id}. Its transcripts were not touched.")
         exported = found.get((session_id, "trace files"))

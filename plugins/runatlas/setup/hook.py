@@ -7,19 +7,56 @@ import sys
 from pathlib import Path
 
 from runatlas.config_file import find_config
+from runatlas.repository import Repository
+from runatlas.store.hook_failures import IN_HOOK, note_failure
+
+# -P keeps the project's own modules from standing in for ours.
+_RUN_MODULE = ("-P", "-m")
 
 
 def archive_in_background(event_json: bytes) -> None:
-    """Starts `runatlas ingest` so that it outlives Claude Code, which does not wait long for its hooks."""
-    event = json.loads(event_json)
-    # -P keeps the project's own modules from standing in for ours.
-    command = [sys.executable, "-P", "-m", "runatlas", "ingest"]
-    transcript = event.get("transcript_path")
-    if isinstance(transcript, str) and transcript:
-        command.append(f"--ended={os.path.abspath(os.path.expanduser(transcript))}")
+    """Starts `archive` so that it outlives Claude Code, which does not wait long for its hooks."""
+    folder = transcript = None
+    try:
+        event = json.loads(event_json)
+        folder = _folder(event.get("cwd"))
+        named = event.get("transcript_path")
+        if isinstance(named, str) and named:
+            transcript = os.path.abspath(os.path.expanduser(named))
+        _start(folder, transcript)
+    except OSError as error:
+        note_failure(Repository(folder or _folder(None)), transcript, f"it could not start: {error}")
+    except (ValueError, AttributeError, RecursionError):
+        note_failure(Repository(folder or _folder(None)), transcript, "its input was not a SessionEnd event.")
+
+
+def archive(transcript: str | None = None) -> None:
+    """Runs `runatlas ingest` and leaves a note if it fails, be it by an error, a crash or a kill."""
+    command = [sys.executable, *_RUN_MODULE, "runatlas", "ingest"]
+    if transcript:
+        command.append(f"--ended={transcript}")
+    done = subprocess.run(
+        command,
+        env=os.environ | {IN_HOOK: "1"},
+        capture_output=True,
+        text=True,
+        errors="replace",
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+    if done.returncode:
+        cause = f"`runatlas ingest` ended with status {done.returncode}."
+        if done.returncode > 0 and done.stderr.strip():
+            cause = done.stderr.strip().splitlines()[-1].removeprefix("Error: ")
+        note_failure(Repository(Path.cwd()), transcript, cause)
+
+
+def _start(folder: Path, transcript: str | None) -> None:
+    command = [sys.executable, *_RUN_MODULE, "runatlas.setup.hook"]
+    if transcript:
+        command.append(transcript)
     subprocess.Popen(
         command,
-        cwd=_folder(event.get("cwd")),
+        cwd=folder,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -42,3 +79,7 @@ def _folder(session_cwd: object) -> Path:
 def _project_folder(folder: Path) -> Path | None:
     config = find_config(folder)
     return config.parent if config.is_file() or (config.parent / ".git").exists() else None
+
+
+if __name__ == "__main__":
+    archive(*sys.argv[1:])

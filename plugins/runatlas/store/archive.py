@@ -2,18 +2,36 @@
 
 import sqlite3
 from collections.abc import Collection
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from runatlas.model import Notice, Record
+from runatlas.model import Notice, Record, Trace
 from runatlas.model.conversation import merge_conversations
 from runatlas.model.merge import merge
 from runatlas.store.conversations import conversation_digests, store_conversation, stored_conversation
-from runatlas.store.queries import compress_reading, decode_trace, load_readings
+from runatlas.store.faults import UNDECODABLE
+from runatlas.store.queries import Origin, compress_reading, decode_trace, load_readings
 from runatlas.store.reading import Reading
 from runatlas.store.rows import rewrite_session
 from runatlas.store.scan import SessionSource
+
+# A fingerprint that no files have, so that the session is read again.
+_READ_AGAIN = ""
+
+
+class ArchivedReading(NamedTuple):
+    """One reading of a session, as another store holds it."""
+
+    session_id: str
+    origin: Origin
+    sizes: bytes
+    """As JSON."""
+    trace: bytes
+    """As JSON."""
+    conversation: bytes
+    places: list[str]
 
 
 class _Response(Record, frozen=True):
@@ -42,7 +60,7 @@ def archive_reading(db: sqlite3.Connection, found: SessionSource, reading: Readi
     keeps_stored_words = False
 
     if before and found.origin == "transcripts":
-        largest = _largest_sizes(db, found)
+        largest = _largest_sizes(db, *key)
         has_shrunk = any(sizes.get(name, -1) < size for name, size in largest.items())
         has_lost = has_shrunk or (before != trace and not _holds_all_usage(trace, before))
         if has_lost and before != trace:
@@ -57,7 +75,8 @@ def archive_reading(db: sqlite3.Connection, found: SessionSource, reading: Readi
 
     has_changed = before != trace
     del before  # It may be large, and writing the rows is when memory peaks.
-    row = (*key, found.fingerprint, msgspec.json.encode(sizes, order="sorted"), compress_reading(trace))
+    fingerprint = found.fingerprint if reading.is_whole else _READ_AGAIN
+    row = (*key, fingerprint, msgspec.json.encode(sizes, order="sorted"), compress_reading(trace))
     db.execute("INSERT OR REPLACE INTO readings VALUES (?, ?, ?, ?, ?)", row)
     del row
     if not keeps_stored_words:
@@ -66,9 +85,52 @@ def archive_reading(db: sqlite3.Connection, found: SessionSource, reading: Readi
         rewrite_session(db, found.session_id, readings | {found.origin: trace})
 
 
-def _largest_sizes(db: sqlite3.Connection, found: SessionSource) -> dict[str, int]:
+def merge_archived(db: sqlite3.Connection, theirs: ArchivedReading) -> bool:
+    """Takes in another store's reading, and says whether that changed anything. Call it inside a transaction."""
+    key = (theirs.session_id, theirs.origin)
+    trace, conversation = theirs.trace, theirs.conversation
+    sizes = msgspec.json.decode(theirs.sizes, type=dict[str, int])
+    ours = _sound_trace(db, *key)
+    if ours:
+        if theirs.origin == "trace files":
+            return False  # It is always just what the file holds.
+        our_sizes = _largest_sizes(db, *key)
+        if ours != trace:
+            older, newer = sorted((trace, ours), key=lambda blob: _fullness(decode_trace(blob)))
+            trace = _merged(older, newer, present=our_sizes if newer is ours else sizes)
+        sizes = our_sizes | {name: max(size, our_sizes.get(name, 0)) for name, size in sizes.items()}
+    conversation = merge_conversations(conversation, stored_conversation(db, *key))
+    row = (*key, _READ_AGAIN, msgspec.json.encode(sizes, order="sorted"), compress_reading(trace))
+    db.execute(
+        "INSERT INTO readings VALUES (?, ?, ?, ?, ?) "
+        "ON CONFLICT (session_id, origin) DO UPDATE SET sizes = excluded.sizes, trace = excluded.trace",
+        row,
+    )
+    has_changed = store_conversation(db, *key, conversation) or trace != ours
+    if has_changed:
+        rewrite_session(db, theirs.session_id)
+    return has_changed
+
+
+def _sound_trace(db: sqlite3.Connection, session_id: str, origin: Origin) -> bytes | None:
+    """None also if it is damaged, so that a backup can mend it."""
+    try:
+        trace = load_readings(db, session_id).get(origin)
+        if trace:
+            decode_trace(trace)
+    except UNDECODABLE:
+        return None
+    return trace
+
+
+def _fullness(trace: Trace) -> tuple[int, bool]:
+    """Of two readings, the one that saw the later moment is believed, and then the one with more than format 1 kept."""
+    return (trace.start_epoch_ms or 0) + trace.end_ms, bool(trace.remarks)
+
+
+def _largest_sizes(db: sqlite3.Connection, session_id: str, origin: Origin) -> dict[str, int]:
     query = "SELECT sizes FROM readings WHERE session_id = ? AND origin = ?"
-    (stored,) = db.execute(query, (found.session_id, found.origin)).fetchone()
+    (stored,) = db.execute(query, (session_id, origin)).fetchone()
     return msgspec.json.decode(stored, type=dict[str, int])
 
 

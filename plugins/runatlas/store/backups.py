@@ -1,4 +1,4 @@
-"""The copies that are taken of a store before it is migrated."""
+"""Copies a store, and keeps track of the copies that are taken before it is migrated."""
 
 import os
 import sqlite3
@@ -9,22 +9,20 @@ _SIDE_FILES = ("-journal", "-wal", "-shm")
 
 
 def take_backup(store: Path, version: int) -> None:
-    """Copies the store beside itself. The copy gets a backup's name only once it is whole and on the disk.
+    """Copies the store beside itself. Call it while holding the write lock, so that no other process does the same."""
+    _copy(store, _unfinished_backup_of(store), store.with_name(f"{store.name}.backup-v{version}"), stands_alone=False)
 
-    Call it while holding the store's write lock, so that no other process is doing the same.
-    """
-    backup = store.with_name(f"{store.name}.backup-v{version}")
-    unfinished = _unfinished_backup_of(store)
-    delete_unfinished_backup(store)
-    unfinished.touch(0o600)
-    try:
-        with closing(sqlite3.connect(store)) as source, closing(sqlite3.connect(unfinished)) as copy:
-            source.backup(copy)
-        # SQLite would apply an earlier backup's log to this one.
-        _delete_side_files(backup)
-        os.replace(unfinished, backup)
-    finally:
-        delete_unfinished_backup(store)
+
+def write_copy(store: Path, file: Path) -> None:
+    """Copies the store to one file that can be read anywhere, even where SQLite cannot make side files."""
+    file = file.resolve()
+    _copy(store, _unfinished_backup_of(file), file, stands_alone=True)
+
+
+def side_files(database: Path) -> list[Path]:
+    """Those that SQLite may keep beside it."""
+    database = database.resolve()
+    return [database.with_name(database.name + ending) for ending in _SIDE_FILES]
 
 
 def backups_of(store: Path) -> list[Path]:
@@ -35,9 +33,28 @@ def backups_of(store: Path) -> list[Path]:
 
 def delete_unfinished_backup(store: Path) -> None:
     """Removes what a process that was killed during a backup left behind."""
-    unfinished = _unfinished_backup_of(store)
-    _delete_side_files(unfinished)
-    unfinished.unlink(missing_ok=True)
+    _delete(_unfinished_backup_of(store))
+
+
+def _copy(store: Path, unfinished: Path, backup: Path, stands_alone: bool) -> None:
+    """The copy gets its name only once it is whole and on the disk."""
+    _delete(unfinished)
+    unfinished.touch(0o600)
+    try:
+        with closing(sqlite3.connect(store)) as source, closing(sqlite3.connect(unfinished)) as copy:
+            source.backup(copy)
+            if stands_alone:
+                copy.execute("PRAGMA journal_mode = DELETE")
+        # SQLite would apply an earlier backup's log to this one.
+        _delete_side_files(backup)
+        os.replace(unfinished, backup)
+    finally:
+        _delete(unfinished)
+
+
+def _delete(path: Path) -> None:
+    _delete_side_files(path)
+    path.unlink(missing_ok=True)
 
 
 def _unfinished_backup_of(store: Path) -> Path:
@@ -45,5 +62,5 @@ def _unfinished_backup_of(store: Path) -> Path:
 
 
 def _delete_side_files(path: Path) -> None:
-    for ending in _SIDE_FILES:
-        path.with_name(path.name + ending).unlink(missing_ok=True)
+    for file in side_files(path):
+        file.unlink(missing_ok=True)

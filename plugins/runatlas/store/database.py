@@ -1,17 +1,22 @@
-"""Opens the store, migrates it, and turns SQLite's errors into clear ones."""
+"""Opens the store, and migrates it.
+
+Only SQLite may open a store that exists. When a process closes a file, it loses every lock that it holds on it, those
+of SQLite's other connections too (sqlite.org/howtocorrupt.html, 2.2).
+"""
 
 import os
 import sqlite3
+import stat
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-import msgspec
-import zstandard
-
 from runatlas.errors import RunatlasError
-from runatlas.store.backups import take_backup
+from runatlas.settings import Settings
+from runatlas.store.backups import side_files, take_backup
+from runatlas.store.faults import ADVICE, clear_errors
 from runatlas.store.steps import insert_steps_of_format_1
 
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
@@ -23,22 +28,30 @@ _PRAGMAS = """
     PRAGMA cache_size = -16000;
     PRAGMA wal_autocheckpoint = 16000;
 """
-_MAGIC = b"SQLite format 3\0"
-_ADVICE = (
-    "It was left untouched. Move it aside to start a new one, and keep it: it may hold sessions whose files are gone."
-)
+_HEADER_BYTES = 100
+_CREATING = threading.Lock()
 
 
 @contextmanager
 def open_store(path: Path) -> Iterator[sqlite3.Connection]:
     """Opens a store, after making or migrating it. A damaged or newer one is refused untouched."""
     with clear_errors(path):
-        _check_header(path)
-        create_private(path)
+        _prepare_files(path)
+        _look_without_writing(path)
         with closing(sqlite3.connect(path, timeout=LOCK_WAIT_S, isolation_level=None)) as db:
             _migrate(db, path)
             db.executescript(_PRAGMAS)
             yield db
+
+
+@contextmanager
+def open_own_store(settings: Settings) -> Iterator[sqlite3.Connection]:
+    """Opens the store that the settings name, and sees to it that it is neither published nor committed."""
+    if settings.store.is_relative_to(settings.docs_dir):
+        raise RunatlasError(f"{settings.store}: the store holds unscrubbed text, so it may not lie in the docs folder.")
+    with open_store(settings.store) as db:
+        settings.repository.hide_from_git(settings.store)
+        yield db
 
 
 @contextmanager
@@ -62,9 +75,11 @@ def check_soundness(db: sqlite3.Connection) -> None:
 
 def create_private(path: Path) -> None:
     """It will hold unscrubbed text. SQLite gives its side files the same mode."""
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    # No other thread may connect to the new file before it is closed here.
+    with _CREATING:
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
 
 
 def _use_write_ahead_log(db: sqlite3.Connection) -> None:
@@ -85,33 +100,32 @@ def deploy_store_of(path: Path) -> Path:
     return path.with_name(f"{path.name}.deploy")
 
 
-@contextmanager
-def clear_errors(path: Path) -> Iterator[None]:
-    """Turns what can go wrong with this database into a message that names it."""
-    try:
-        yield
-    except sqlite3.OperationalError as error:
-        if str(error).startswith("no such"):
-            raise RunatlasError(f"{path}: the store is damaged ({error}). {_ADVICE}") from error
-        raise RunatlasError(f"{path}: the store cannot be used: {error}. Nothing that was stored is lost.") from error
-    except (sqlite3.DatabaseError, msgspec.DecodeError, zstandard.ZstdError) as error:
-        if type(error) is not sqlite3.DatabaseError and isinstance(error, sqlite3.Error):
-            raise
-        raise RunatlasError(f"{path}: the store is damaged ({error}). {_ADVICE}") from error
+def has_log(path: Path) -> bool:
+    """Whether a write-ahead log lies beside it: it is in use, or its last user was killed."""
+    return os.path.exists(f"{path.resolve()}-wal")
 
 
-def _check_header(path: Path) -> None:
-    """Before SQLite sees the file, since even closing a database may write to it."""
+def _prepare_files(path: Path) -> None:
     try:
-        with path.open("rb") as file:
-            header = file.read(100)
-    except FileNotFoundError:
-        return
+        create_private(path)
+        status = path.stat()
     except OSError as error:
-        raise RunatlasError(f"{path}: the store cannot be opened: {error.strerror}.") from error
-    if header and not header.startswith(_MAGIC):
-        raise RunatlasError(f"{path}: the store is damaged, or is not an SQLite file. {_ADVICE}")
-    _refuse_newer(path, int.from_bytes(header[60:64]))
+        raise RunatlasError(f"{error.filename or path}: the store cannot be opened: {error.strerror}.") from error
+    # SQLite takes a file of one byte for an empty one, and would write over it.
+    if stat.S_ISREG(status.st_mode) and 0 < status.st_size < _HEADER_BYTES:
+        raise RunatlasError(f"{path}: the store is damaged, or is not an SQLite file. {ADVICE}")
+    # Side files that were made while the store was read-only are so too, and would keep it so for good.
+    for file in side_files(path):
+        with suppress(OSError):
+            if status.st_mode & stat.S_IWUSR and not file.stat().st_mode & stat.S_IWUSR:
+                file.chmod(stat.S_IMODE(status.st_mode))
+
+
+def _look_without_writing(path: Path) -> None:
+    """Closing an ordinary connection would write the log into a store that is to be refused untouched."""
+    if has_log(path):
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=LOCK_WAIT_S)) as db:
+            store_version(db, path)
 
 
 def _refuse_newer(path: Path, version: int) -> None:
@@ -122,7 +136,8 @@ def _refuse_newer(path: Path, version: int) -> None:
         )
 
 
-def _version(db: sqlite3.Connection, path: Path) -> int:
+def store_version(db: sqlite3.Connection, path: Path) -> int:
+    """Its format, or 0 if it is empty. A newer store is refused, and so is another program's database."""
     version, tables = db.execute(
         "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
     ).fetchone()
@@ -133,7 +148,7 @@ def _version(db: sqlite3.Connection, path: Path) -> int:
 
 
 def _migrate(db: sqlite3.Connection, path: Path) -> None:
-    version = _version(db, path)
+    version = store_version(db, path)
     if version == len(MIGRATIONS):
         return
     if version:
@@ -142,7 +157,7 @@ def _migrate(db: sqlite3.Connection, path: Path) -> None:
         path.chmod(0o600)
     _use_write_ahead_log(db)
     with transaction(db):
-        version = _version(db, path)
+        version = store_version(db, path)
         if version == len(MIGRATIONS):
             return  # Another process got here first.
         if version:

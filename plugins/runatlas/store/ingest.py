@@ -10,17 +10,22 @@ from typing import NamedTuple
 from runatlas.errors import RunatlasError
 from runatlas.settings import Settings
 from runatlas.store.archive import archive_reading
-from runatlas.store.database import check_soundness, open_store, transaction
+from runatlas.store.database import check_soundness, open_own_store, open_store, transaction
+from runatlas.store.hook_failures import report_failures
 from runatlas.store.places import Places
 from runatlas.store.queries import Origin, forgotten_sessions
 from runatlas.store.reading import Reading, read_in_batches
 from runatlas.store.rows import rewrite_session
-from runatlas.store.scan import SessionSource, scan
+from runatlas.store.scan import SessionSource, scan_past_faults
 from runatlas.workers import show_progress
 
 log = logging.getLogger("mkdocs.plugins.runatlas")
 
 Sighting = tuple[str, Origin, str]
+
+
+class FaultyInputError(RunatlasError):
+    """A source or a trace file is faulty. All else has been stored."""
 
 
 class IngestReport(NamedTuple):
@@ -32,11 +37,12 @@ class IngestReport(NamedTuple):
 
 
 def update_store(settings: Settings, scheduler: str | None = None, also_auto: Sequence[Path] = ()) -> IngestReport:
-    """Reads the sessions that are new or have changed, and archives them."""
-    if settings.store.is_relative_to(settings.docs_dir):
-        raise RunatlasError(f"{settings.store}: the store holds unscrubbed text, so it may not lie in the docs folder.")
-    with open_store(settings.store) as db:
-        settings.repository.hide_from_git(settings.store)
+    """Reads the sessions that are new or have changed, and archives them.
+
+    A faulty input is an error only once all others are stored, since their transcripts may not last.
+    """
+    report_failures(settings.repository)
+    with open_own_store(settings) as db:
         return _ingest(db, settings, scheduler, also_auto)
 
 
@@ -45,7 +51,7 @@ def _ingest(
 ) -> IngestReport:
     places = Places(settings)
     sightings: set[Sighting] = set(db.execute("SELECT session_id, origin, place FROM sightings"))
-    scanned = scan(settings, {id_ for id_, _, place in sightings if place == places.this_repo}, also_auto)
+    scanned = scan_past_faults(settings, {id_ for id_, _, place in sightings if place == places.this_repo}, also_auto)
     forgotten = _forgotten(db, settings)
     found = [item for item in scanned.found.values() if item.session_id not in forgotten]
     stored = {
@@ -55,30 +61,43 @@ def _ingest(
     seen = {(item.session_id, item.origin, place) for item in found for place in item.places}
     selection = places.selection()
     vanished = {old for old in sightings - seen if old[1] == "trace files" and selection.covers(old[2])}
+    faults = list(scanned.faults)
+    if faults:
+        vanished = set()  # They may only be out of sight.
 
     if changed or vanished or not seen <= sightings:
         check_soundness(db)
-        _read_and_store(db, changed, settings, scheduler)
+        faults += _read_and_store(db, changed, settings, scheduler)
         with transaction(db):
-            _record_sightings(db, seen - sightings)
+            _record_sightings(db, _of_stored_readings(db, seen - sightings))
             _drop_trace_files(db, vanished)
+    if faults:
+        for fault in faults[1:]:
+            log.info("runatlas: %s", fault)
+        raise FaultyInputError(faults[0])
     return IngestReport(len(changed), len(found) - len(changed), scanned.other_repos, len(scanned.unknown_files))
 
 
 def _read_and_store(
     db: sqlite3.Connection, changed: list[SessionSource], settings: Settings, scheduler: str | None
-) -> None:
+) -> list[str]:
+    """Returns a line for each session that gave no reading."""
+    faults = []
     done = 0
     with closing(read_in_batches(changed, settings, scheduler)) as batches:
         for batch in batches:
             # Small sessions share a transaction, for speed. None is ever split between two.
             with transaction(db):
                 for found, reading in batch:
-                    _store(db, found, reading)
+                    if reading.fault:
+                        faults.append(reading.fault)
+                    else:
+                        _store(db, found, reading)
             for line in (line for _, reading in batch for line in reading.damage):
                 log.info("runatlas: %s", line)
             done += len(batch)
             show_progress("Reading sessions", done, len(changed))
+    return faults
 
 
 def _store(db: sqlite3.Connection, found: SessionSource, reading: Reading) -> None:
@@ -87,6 +106,12 @@ def _store(db: sqlite3.Connection, found: SessionSource, reading: Reading) -> No
         return
     archive_reading(db, found, reading)
     _record_sightings(db, {(found.session_id, found.origin, place) for place in found.places})
+
+
+def _of_stored_readings(db: sqlite3.Connection, sightings: set[Sighting]) -> set[Sighting]:
+    """A sighting selects a reading, so a faulty file that never gave one has none."""
+    stored = set(db.execute("SELECT session_id, origin FROM readings"))
+    return {sighting for sighting in sightings if sighting[:2] in stored}
 
 
 def _record_sightings(db: sqlite3.Connection, sightings: Collection[Sighting]) -> None:

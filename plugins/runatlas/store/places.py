@@ -36,6 +36,15 @@ class Places:
                 return _storable("./" + path[len(root) :]).replace(os.sep, "/")
         return _storable(path).replace(os.sep, "/")
 
+    def adopted(self, place: str) -> str:
+        """This store's name for a place that another store recorded, which may have named things from its repo."""
+        repository = self._settings.repository
+        if place in (f"{AUTO}:.", f"{AUTO}:{_storable(str(repository.git_dir or repository.root))}"):
+            return self.this_repo
+        if place.startswith("./"):
+            return self.of_path(str(repository.root / place))
+        return self.of_path(place)
+
     def selection(self) -> Selection:
         exact, folders = set(), []
         for source in self._settings.sources:

@@ -21,7 +21,7 @@ from runatlas.readers.discovery import read_session
 from runatlas.readers.protocol import ReadOptions
 from runatlas.settings import Settings
 from runatlas.store.cache import Cache, open_cache
-from runatlas.store.scan import SessionSource
+from runatlas.store.scan import SessionSource, fault_line
 from runatlas.workers import dask_workers, local_workers, map_ahead
 
 _BATCH_BYTES = 8 * 2**20
@@ -39,6 +39,10 @@ class Reading(NamedTuple):
     damage: list[str]
     """A line for the log about each fault in its files."""
     checkpoints: Checkpoints
+    is_whole: bool = True
+    """False if a file could not be read, which may pass without the file changing."""
+    fault: str | None = None
+    """Why there is no trace at all."""
 
 
 def read_in_batches(
@@ -72,7 +76,11 @@ def _read(found: SessionSource, marks: Checkpoints) -> Reading:
         if not os.path.exists(os.path.dirname(os.path.dirname(path))):
             raise RunatlasError(f"{path}: a worker cannot see this file. Each needs the sources at the same path.")
     options = ReadOptions(found.keeps_words, marks)
-    parts = sorted((read_session(part, options) for part in found.parts), key=lambda part: part.trace.end_ms)
+    try:
+        parts = sorted((read_session(part, options) for part in found.parts), key=lambda part: part.trace.end_ms)
+    except (RunatlasError, OSError) as error:
+        return Reading(b"", b"", [], {}, fault=fault_line(error, found.parts[0].files[0].path))
+    is_whole = all(notice.damage != "unreadable" for part in parts for notice in part.trace.notices)
     trace = reduce(merge, (part.trace for part in parts))
     conversation = reduce(merge_conversations, (part.conversation for part in parts))
     trace = replace(trace, sample=trace.sample or found.sample)
@@ -80,7 +88,7 @@ def _read(found: SessionSource, marks: Checkpoints) -> Reading:
     if found.origin == "transcripts":
         trace = replace(trace, host_id=found.host, instance=found.instance)
         damage = list(_damage_lines(found, trace))
-    return Reading(msgspec.json.encode(trace), conversation, damage, marks)
+    return Reading(msgspec.json.encode(trace), conversation, damage, marks, is_whole)
 
 
 def _damage_lines(found: SessionSource, trace: Trace) -> Iterator[str]:

@@ -79,18 +79,32 @@ class Scan:
     """How many sessions `scope: repo` passed over."""
     unknown_files: set[str] = field(default_factory=set)
     """The paths of the files that look like transcripts, and that no reader knows."""
+    faults: list[str] = field(default_factory=list)
+    """A line for each source that could not be listed."""
 
 
 def scan(settings: Settings, this_repos: Collection[str], also_auto: Sequence[Path] = ()) -> Scan:
     """Lists the sessions. `this_repos` are those already known to be this repo's, which stay so if it moves."""
+    result = scan_past_faults(settings, this_repos, also_auto)
+    if result.faults:
+        raise RunatlasError(result.faults[0])
+    return result
+
+
+def scan_past_faults(settings: Settings, this_repos: Collection[str], also_auto: Sequence[Path] = ()) -> Scan:
+    """Like `scan`, but a source that cannot be listed is only noted."""
     result = Scan()
     places = Places(settings)
     own_host = settings.host
-    for source, folder in source_folders(settings, also_auto):
+    for source, folder in source_folders(settings, also_auto, result.faults):
         root = os.path.realpath(folder)
         instance = ""
         traces_only = folder == settings.traces_dir and _only_json(folder)
-        discovered = discovery.discover(Path(root), traces_only=traces_only)
+        try:
+            discovered = discovery.discover(Path(root), traces_only=traces_only)
+        except (RunatlasError, OSError) as error:
+            result.faults.append(fault_line(error, root))
+            continue
         result.unknown_files.update(file.path for file in discovered.unknown)
         for session in discovered.sessions:
             if not is_folder_name(session.session_id):
@@ -118,15 +132,30 @@ def scan(settings: Settings, this_repos: Collection[str], also_auto: Sequence[Pa
     return result
 
 
-def source_folders(settings: Settings, also_auto: Sequence[Path] = ()) -> Iterator[tuple[Source, Path]]:
-    """Each source with its folder or file. `auto` comes once for each of its folders that exists."""
+def fault_line(error: RunatlasError | OSError, path: str) -> str:
+    """What to tell the user. `path` is named if the error names none."""
+    if isinstance(error, OSError):
+        return f"{error.filename or path}: {error.strerror or error}."
+    return str(error)
+
+
+def source_folders(
+    settings: Settings, also_auto: Sequence[Path] = (), faults: list[str] | None = None
+) -> Iterator[tuple[Source, Path]]:
+    """Each source with its folder or file. `auto` comes once for each of its folders that exists.
+
+    A source that is missing is an error or, given `faults`, a line in that.
+    """
     for source in settings.sources:
         if source.path == AUTO:
             yield from ((source, folder) for folder in (*discovery.default_folders(), *also_auto) if folder.exists())
         elif os.path.exists(source.path):
             yield source, Path(source.path)
         elif Path(source.path) != settings.traces_dir:
-            raise RunatlasError(f"{source.path}: this source does not exist. Correct the path, or take it out.")
+            fault = f"{source.path}: this source does not exist. Correct the path, or take it out."
+            if faults is None:
+                raise RunatlasError(fault)
+            faults.append(fault)
 
 
 def _cwd_of(session: SessionFiles) -> str | None:
