@@ -48,9 +48,9 @@ def _cause(path: Path, error: sqlite3.OperationalError) -> tuple[Path, str]:
                 return place, "you may not read this"
             if not os.access(place, os.W_OK):
                 return place, "this is read-only"
-    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
-        if path.parent.is_dir() and shutil.disk_usage(path.parent).free < _NEXT_TO_NO_BYTES:
-            return path, "the disk is full"
+    may_lack_room = code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
+    if may_lack_room and path.parent.is_dir() and shutil.disk_usage(path.parent).free < _NEXT_TO_NO_BYTES:
+        return path, "the disk is full"
     if code == sqlite3.SQLITE_IOERR:
         return path, f"{error} (the disk may be full, over a quota or failing, or not be a local one)"
     return path, str(error)

@@ -5,9 +5,12 @@ from collections.abc import Collection
 from contextlib import closing, suppress
 from pathlib import Path
 
+from runatlas.repository import cache_folder
+from runatlas.settings import Settings
 from runatlas.store.backups import backups_of, delete_unfinished_backup
 from runatlas.store.cache import delete_cache
-from runatlas.store.database import clear_errors, open_store, transaction
+from runatlas.store.database import deploy_store_of, open_store, transaction
+from runatlas.store.faults import clear_errors
 from runatlas.store.rows import rewrite_session, settling
 
 
@@ -15,6 +18,20 @@ def stored_ids(store: Path) -> set[str]:
     """The sessions that a store holds or has forgotten."""
     with open_store(store) as db:
         return {id_ for (id_,) in db.execute("SELECT session_id FROM readings UNION SELECT session_id FROM forgotten")}
+
+
+def stores_of(settings: Settings) -> list[Path]:
+    """Every store that may hold this project's sessions: its own, the one for deploys, and the cache stores."""
+    archive = settings.archive or settings.store
+    others = [archive, deploy_store_of(archive), *sorted(cache_folder().glob("*.db"))]
+    return list(dict.fromkeys((settings.store, *filter(Path.exists, others))))
+
+
+def forget_everywhere(settings: Settings, session_ids: Collection[str]) -> None:
+    """Forgets these sessions in the project's own store, and in each other that holds any of them."""
+    for store in stores_of(settings):
+        if store in (settings.store, settings.archive) or stored_ids(store).intersection(session_ids):
+            forget(store, session_ids)
 
 
 def count_forgotten(store: Path) -> int:
@@ -52,7 +69,7 @@ def _delete_from_any_version(db: sqlite3.Connection, session_ids: Collection[str
     with transaction(db):
         for table, column in columns:
             db.executemany(f'DELETE FROM "{table}" WHERE "{column}" = ?', rows)
-        db.executemany("INSERT INTO forgotten VALUES (?)", rows)
+        db.executemany("INSERT OR IGNORE INTO forgotten VALUES (?)", rows)
 
 
 def _leave_no_trace(db: sqlite3.Connection) -> None:
