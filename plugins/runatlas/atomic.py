@@ -18,5 +18,8 @@ def write_whole(path: Path, data: bytes, durable: bool = False) -> None:
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)
+    except OSError as error:
+        # A failed write names no file, and a failed open names the draft.
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)

@@ -28,6 +28,8 @@ COMMANDS = {
     "list": f"--json --since --sort {SHARED}",
     "show": f"SESSION --json {SHARED}",
     "forget": f"SESSIONS {SHARED}",
+    "backup": f"FILE {SHARED}",
+    "restore": f"FILE {SHARED}",
     "inspect": f"RUN_DIR -o --output --json --groups --title --lede --list {SHARED}",
     "export": f"IDS --all -o --output {SHARED}",
     "link": f"SESSION AGENT {SHARED}",
