@@ -14,7 +14,7 @@ from runatlas.store.conversations import conversation_digests, store_conversatio
 from runatlas.store.faults import UNDECODABLE
 from runatlas.store.queries import Origin, compress_reading, decode_trace, load_readings
 from runatlas.store.reading import Reading
-from runatlas.store.rows import rewrite_session
+from runatlas.store.rows import Unsettled, rewrite_session
 from runatlas.store.scan import SessionSource
 
 # A fingerprint that no files have, so that the session is read again.
@@ -47,7 +47,7 @@ class _Outline(Record, frozen=True):
     notices: tuple[Notice, ...] = ()
 
 
-def archive_reading(db: sqlite3.Connection, found: SessionSource, reading: Reading) -> None:
+def archive_reading(db: sqlite3.Connection, found: SessionSource, reading: Reading, copies: Unsettled) -> None:
     """Writes a reading and brings the session's rows in line. Call it inside a transaction.
 
     While transcripts only grow, the new reading replaces the old, so a better parser also takes back its mistakes.
@@ -82,10 +82,10 @@ def archive_reading(db: sqlite3.Connection, found: SessionSource, reading: Readi
     if not keeps_stored_words:
         has_changed |= store_conversation(db, *key, conversation)
     if has_changed:
-        rewrite_session(db, found.session_id, readings | {found.origin: trace})
+        rewrite_session(db, found.session_id, readings | {found.origin: trace}, copies)
 
 
-def merge_archived(db: sqlite3.Connection, theirs: ArchivedReading) -> bool:
+def merge_archived(db: sqlite3.Connection, theirs: ArchivedReading, copies: Unsettled) -> bool:
     """Takes in another store's reading, and says whether that changed anything. Call it inside a transaction."""
     key = (theirs.session_id, theirs.origin)
     trace, conversation = theirs.trace, theirs.conversation
@@ -108,7 +108,7 @@ def merge_archived(db: sqlite3.Connection, theirs: ArchivedReading) -> bool:
     )
     has_changed = store_conversation(db, *key, conversation) or trace != ours
     if has_changed:
-        rewrite_session(db, theirs.session_id)
+        rewrite_session(db, theirs.session_id, copies=copies)
     return has_changed
 
 

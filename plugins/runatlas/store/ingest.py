@@ -4,6 +4,7 @@ import logging
 import sqlite3
 from collections.abc import Collection, Sequence
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from runatlas.store.hook_failures import report_failures
 from runatlas.store.places import Places
 from runatlas.store.queries import Origin, forgotten_sessions
 from runatlas.store.reading import Reading, read_in_batches
-from runatlas.store.rows import rewrite_session
+from runatlas.store.rows import Unsettled, rewrite_session, settling
 from runatlas.store.scan import SessionSource, scan_past_faults
 from runatlas.workers import show_progress
 
@@ -68,9 +69,9 @@ def _ingest(
     if changed or vanished or not seen <= sightings:
         check_soundness(db)
         faults += _read_and_store(db, changed, settings, scheduler)
-        with transaction(db):
+        with transaction(db), settling(db) as copies:
             _record_sightings(db, _of_stored_readings(db, seen - sightings))
-            _drop_trace_files(db, vanished)
+            _drop_trace_files(db, vanished, copies)
     if faults:
         for fault in faults[1:]:
             log.info("runatlas: %s", fault)
@@ -82,29 +83,41 @@ def _read_and_store(
     db: sqlite3.Connection, changed: list[SessionSource], settings: Settings, scheduler: str | None
 ) -> list[str]:
     """Returns a line for each session that gave no reading."""
-    faults = []
+    faults: list[str] = []
     done = 0
+    next_commit = 0
     with closing(read_in_batches(changed, settings, scheduler)) as batches:
-        for batch in batches:
+        for first in batches:
             # Small sessions share a transaction, for speed. None is ever split between two.
-            with transaction(db):
-                for found, reading in batch:
-                    if reading.fault:
-                        faults.append(reading.fault)
-                    else:
-                        _store(db, found, reading)
-            for line in (line for _, reading in batch for line in reading.damage):
-                log.info("runatlas: %s", line)
-            done += len(batch)
-            show_progress("Reading sessions", done, len(changed))
+            with transaction(db), settling(db) as copies:
+                for batch in chain([first], batches):
+                    faults += _store_batch(db, batch, copies)
+                    done += len(batch)
+                    show_progress("Reading sessions", done, len(changed))
+                    if done >= next_commit:
+                        break
+            # Settling looks at whole families of forks. Storing as many sessions before the next keeps the work linear.
+            next_commit = done + copies.sessions_examined
     return faults
 
 
-def _store(db: sqlite3.Connection, found: SessionSource, reading: Reading) -> None:
+def _store_batch(db: sqlite3.Connection, batch: list[tuple[SessionSource, Reading]], copies: Unsettled) -> list[str]:
+    faults = []
+    for found, reading in batch:
+        if reading.fault:
+            faults.append(reading.fault)
+        else:
+            _store(db, found, reading, copies)
+        for line in reading.damage:
+            log.info("runatlas: %s", line)
+    return faults
+
+
+def _store(db: sqlite3.Connection, found: SessionSource, reading: Reading, copies: Unsettled) -> None:
     # It may have been forgotten while it was being read.
     if db.execute("SELECT 1 FROM forgotten WHERE session_id = ?", (found.session_id,)).fetchone():
         return
-    archive_reading(db, found, reading)
+    archive_reading(db, found, reading, copies)
     _record_sightings(db, {(found.session_id, found.origin, place) for place in found.places})
 
 
@@ -118,14 +131,14 @@ def _record_sightings(db: sqlite3.Connection, sightings: Collection[Sighting]) -
     db.executemany("INSERT OR IGNORE INTO sightings VALUES (?, ?, ?)", sorted(sightings))
 
 
-def _drop_trace_files(db: sqlite3.Connection, vanished: Collection[Sighting]) -> None:
+def _drop_trace_files(db: sqlite3.Connection, vanished: Collection[Sighting], copies: Unsettled) -> None:
     for session_id, origin, place in sorted(vanished):
         key = (session_id, origin)
         db.execute("DELETE FROM sightings WHERE session_id = ? AND origin = ? AND place = ?", (*key, place))
         if not db.execute("SELECT 1 FROM sightings WHERE session_id = ? AND origin = ?", key).fetchone():
             db.execute("DELETE FROM readings WHERE session_id = ? AND origin = ?", key)
             db.execute("DELETE FROM conversations WHERE session_id = ? AND origin = ?", key)
-            rewrite_session(db, session_id)
+            rewrite_session(db, session_id, copies=copies)
 
 
 def _forgotten(db: sqlite3.Connection, settings: Settings) -> set[str]:

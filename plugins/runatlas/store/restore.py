@@ -25,6 +25,7 @@ from runatlas.store.faults import UNDECODABLE, clear_errors
 from runatlas.store.forget import forget_everywhere
 from runatlas.store.places import Places
 from runatlas.store.queries import decode_trace, forgotten_sessions, load_readings
+from runatlas.store.rows import settling
 
 _UNTOUCHED = "It was left untouched."
 
@@ -86,12 +87,12 @@ def restore(settings: Settings, file: Path) -> RestoreReport:
 def _merge(db: sqlite3.Connection, file: Path, session_ids: set[str], places: Places) -> tuple[set[str], set[str]]:
     """Returns the sessions that changed, and those that are damaged in the copy."""
     restored, damaged = set(), set()
-    with closing(_readings_in(file, session_ids)) as readings:
+    with closing(_readings_in(file, session_ids)) as readings, settling(db) as copies:
         for session_id, reading in readings:
             if reading is None:
                 damaged.add(session_id)
                 continue
-            if merge_archived(db, reading):
+            if merge_archived(db, reading, copies):
                 restored.add(session_id)
             seen = [(session_id, reading.origin, places.adopted(place)) for place in reading.places]
             db.executemany("INSERT OR IGNORE INTO sightings VALUES (?, ?, ?)", seen)
