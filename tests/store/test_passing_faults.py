@@ -34,13 +34,15 @@ def as_a_user(*arguments):
 def test_a_merge_conflict_in_one_trace_file_keeps_no_other_session_out(work, name):
     make_site(work, "sources: [traces, projects], store: s.db")
     workflow(SECOND).write("projects")
-    Path("traces").mkdir()
+    other = "33333333-3333-4333-8333-333333333333"
+    family(other).write("theirs")
+    run("export", "--all", "--source", "theirs")
     Path("traces", name).write_text(CONFLICT)
     for _ in range(2):
         (line,) = run("ingest", status=1).output.splitlines()
         assert name in line and "merge conflict" in line
-        assert query("s.db", "SELECT id FROM sessions") == [(SECOND,)]
-    assert "Backed up 1 session" in run("backup", "copy.db").output
+        assert query("s.db", "SELECT id FROM sessions ORDER BY id") == [(SECOND,), (other,)]
+    assert "Backed up 2 sessions" in run("backup", "copy.db").output
 
 
 def test_a_missing_source_keeps_no_other_session_out(work):
@@ -119,7 +121,8 @@ def test_a_file_that_there_is_no_room_for_is_named(work, command, named):
     # While the store is open, its side files have their room already.
     db = sqlite3.connect("s.db")
     db.execute("SELECT * FROM forgotten").fetchall()
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    # Without -B, the limit would cut Python's own bytecode files short.
+    done = subprocess.run([sys.executable, "-B", "-c", script], capture_output=True, text=True)
     db.close()
     assert done.stderr.splitlines()[-1].startswith(f"Error: {work}/{named}")
     assert [*work.glob("copy*"), *work.glob("traces/*")] == []

@@ -132,7 +132,13 @@ def _has_mark(file: SourceFile) -> bool:
 def _session_id(file: SourceFile) -> str:
     """An exported file is named for its session, so it need not be read to be found unchanged."""
     stem = file.basename.removesuffix(".json")
-    return stem if len(stem) == 36 and is_opaque_id(stem) else read_trace_file(Path(file.path)).id
+    if len(stem) == 36 and is_opaque_id(stem):
+        return stem
+    try:
+        return read_trace_file(Path(file.path)).id
+    except (RunatlasError, OSError):
+        # Reading it will say what is wrong. To raise here would hide the files beside it.
+        return "faulty-trace-file"
 
 
 def _printable(value: Any) -> Any:
