@@ -32,6 +32,12 @@ class Usage(Entry, frozen=True):
     """Copied history: shown, never charged."""
     reported_usd: float | None = None
     """What the harness says that this response cost."""
+    provider: str | None = None
+    """Who served it, by the harness's name for them. None if the harness does not say."""
+    tier: str | None = None
+    """The service tier, such as `priority`, `flex` or `batch`. None for the standard one."""
+    region: str | None = None
+    """Where inference was confined to, such as `us`. None if it could run anywhere."""
 
     LAYOUT = Layout(
         key=attrgetter("key"),

@@ -131,7 +131,7 @@ def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
         remarks=tuple(Remark(ids[r.agent_id], _step_id(trace.id, r.id), r.kind, r.t_ms) for r in trace.remarks),
         turns=tuple(Turn(ids[t.agent_id], t.trigger, t.start_ms, t.end_ms, text(t.prompt)) for t in trace.turns),
         todos=tuple(Todo(ids[t.agent_id], t.number, t.status, t.start_ms, t.end_ms, text(t.text)) for t in trace.todos),
-        usage=tuple(_usage(usage, ids[usage.agent_id], scrub(usage.model)) for usage in trace.usage),
+        usage=tuple(_usage(usage, ids[usage.agent_id], scrub) for usage in trace.usage),
         reported=tuple(ReportedCost(scrub(r.model), r.cost_usd, r.counts, r.t_ms) for r in trace.reported),
         compactions=tuple(
             Compaction(ids[c.agent_id], c.t_ms, c.tokens_before, c.tokens_after) for c in trace.compactions
@@ -197,7 +197,8 @@ def _change(change: FileChange, label: Filter, text: Filter) -> FileChange:
     return FileChange(label(change.path), change.lines_added, change.lines_removed)
 
 
-def _usage(usage: Usage, agent_id: str, model: str) -> Usage:
+def _usage(usage: Usage, agent_id: str, scrub: Callable[[str], str]) -> Usage:
+    model = scrub(usage.model)
     return Usage(
         *(agent_id, _key(usage.key), model, usage.request_key and _key(usage.request_key), usage.t_ms, *usage.counts),
         web_searches=usage.web_searches,
@@ -205,6 +206,9 @@ def _usage(usage: Usage, agent_id: str, model: str) -> Usage:
         partial=usage.partial,
         inherited=usage.inherited,
         reported_usd=usage.reported_usd,
+        provider=usage.provider and scrub(usage.provider),
+        tier=usage.tier and scrub(usage.tier),
+        region=usage.region and scrub(usage.region),
     )
 
 
