@@ -2,16 +2,17 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import inf
 from typing import Literal
 
+from runatlas.analysis.status import Status, status_label
 from runatlas.model import Agent, Evidence, Record, Span, Trace, Turn, provenance_of
 from runatlas.model.scene import Event, EventKind, Scene
 
 FLIGHT_MS = 250
 
-State = Literal["pending", "running", "waiting", "blocked", "returned", "done", "failed", "stopped", "unknown"]
+State = Literal["pending", "waiting", "blocked", "returned"] | Status
 CueKind = Literal["seat", "state", "spawn", "message", "result", "review", "signal", "readback"]
 
 
@@ -28,21 +29,22 @@ class Cue(Record, frozen=True):
     """When a message lands or a review ends."""
     label: str | None = None
     detail: str | None = None
-    rule: Evidence | None = None
+    rule: str | None = None
     """The rule's name, if the cue is inferred."""
     event_id: str | None = None
 
 
-def cues_of(subject: Scene | Trace) -> list[Cue]:
+def cues_of(subject: Scene | Trace, statuses: Mapping[str, Status] | None = None) -> list[Cue]:
     """List the cues of a scene or a session.
 
     They are in order of time, and equal times keep the order in which they were written.
+    An agent with no outcome ends on its entry in `statuses`, else on `unknown`.
     """
     if isinstance(subject, Scene):
         advisors = {agent.id for agent in subject.agents if agent.role == "advisor"}
         cues = [_scene_cue(event, event.actor in advisors) for event in subject.events]
         return sorted(cues, key=lambda cue: cue.t)
-    return sorted(_session_cues(subject), key=lambda cue: cue.t)
+    return sorted(_session_cues(subject, statuses or {}), key=lambda cue: cue.t)
 
 
 _CUE_KINDS: dict[EventKind, CueKind] = {
@@ -89,7 +91,7 @@ def _state_after(event: Event) -> State | None:
     return None
 
 
-def _session_cues(trace: Trace) -> Iterator[Cue]:
+def _session_cues(trace: Trace, statuses: Mapping[str, Status]) -> Iterator[Cue]:
     agents = {agent.id: agent for agent in trace.agents if agent.kind in ("main", "task")}
     spawned_ms: dict[str, int] = {}
     results: dict[str, list[int]] = defaultdict(list)
@@ -127,7 +129,7 @@ def _session_cues(trace: Trace) -> Iterator[Cue]:
         turns[turn.agent_id].append(turn)
     for key, agent in agents.items():
         states = _AgentStates(agent, turns[key], waits[key], results[key], spawned_ms.get(key), session_end_ms)
-        yield from states.changes()
+        yield from states.changes(statuses.get(key, "unknown"))
 
 
 def _rule(evidence: Evidence | None) -> Evidence | None:
@@ -172,7 +174,7 @@ class _AgentStates:
             # Evidence without a time is put as late as it can be, so that no frame shows it early.
             self._outcome_ms = session_end_ms if agent.end_ms is None else self._last_ms
 
-    def changes(self) -> Iterator[Cue]:
+    def changes(self, status: Status) -> Iterator[Cue]:
         agent = self._agent
         moments = {self._spawned_ms, self._last_ms, self._last_ms + 1, self._outcome_ms or 0, *self._results}
         moments.update(self._turn_starts, self._wait_starts)
@@ -180,9 +182,14 @@ class _AgentStates:
         state: State = "pending"
         for t in sorted(moments):
             now = self._state_at(t)
+            rule: str | None = None
+            if now == agent.outcome:
+                rule = _rule(agent.outcome_source)
+            elif not agent.outcome and t > self._last_ms:
+                now = status
+                rule = status_label(agent, status, sample=False).rule
             if now != state:
                 state = now
-                rule = _rule(agent.outcome_source) if state == agent.outcome else None
                 yield Cue(t, "state", agent.id, state=state, rule=rule)
 
     def _state_at(self, t: int) -> State:

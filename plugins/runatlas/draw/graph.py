@@ -35,6 +35,8 @@ class Node(Record, frozen=True):
     holds: tuple[str, ...] = ()
     """The states of the agents that a fold hides, so that a filter finds them."""
     is_troubled: bool = False
+    is_lost: bool = False
+    """It never reported back, so it is dashed."""
     """A fold that hides agents which never reported back."""
 
 
@@ -170,7 +172,8 @@ def draw_node(node: Node, text: Sequence[str], box: Box, centre: Point, link_att
         inner = f'<a {link_attribute}="{escape(node.href)}">{inner}</a>'
     corner = f"{centre[0] - box.width / 2:.0f} {centre[1] - box.height / 2:.0f}"
     troubled = " ra-troubled" if node.is_troubled else ""
-    return f'<g class="node ra-{node.state}{troubled}"{attributes} transform="translate({corner})">{inner}</g>'
+    lost = " ra-lost" if node.is_lost else ""
+    return f'<g class="node ra-{node.state}{troubled}{lost}"{attributes} transform="translate({corner})">{inner}</g>'
 
 
 def draw_link(link: Link, route: Route) -> str:

@@ -46,9 +46,10 @@ def draw_comparison(report: SessionReport, run: RunReport) -> Comparison:
         width = lasted_ms * scale
         drawn = max(width - min(1.5, width / 4), 0.5)
         shape = f"M{start_ms * scale:.1f} 2h{drawn:.1f}v20h-{drawn:.1f}z"
-        return (
-            f'<g class="ra-{report.statuses[agent.id]}"><path class="ra-work" data-agent="{agent.id}" d="{shape}"/></g>'
-        )
+        classes = f"ra-{report.statuses[agent.id]}"
+        if agent.id in report.lost_ids:
+            classes += " ra-lost"
+        return f'<g class="{classes}"><path class="ra-work" data-agent="{agent.id}" d="{shape}"/></g>'
 
     chain, at_ms = [], 0
     for agent in run.agents:
@@ -126,7 +127,7 @@ def draw_map(report: SessionReport, run: RunReport, shown: Container[str], link_
         quoted = " · dashed edges inferred from quoted text"
     return Picture(
         f"Execution map: {run.name}",
-        picture_label(report.trace.sample, f"{TOPOLOGY_WORDS[run.topology]}{quoted} · costs estimated"),
+        picture_label(report.trace.sample, f"{TOPOLOGY_WORDS[run.topology]}{quoted} · own costs estimated"),
         "".join(body),
         max((frame[2] for frame in frames), default=0) + 40,
         max((frame[3] for frame in frames), default=0),

@@ -44,7 +44,7 @@ def draw_session_graph(
     groups = [Group(run.run.id, f"run {run.name}") for run in report.runs]
     title = f"Agent graph: {report.title}"
     exchanges = [link for link in _exchanges(report) if link.tail not in hidden and link.head not in hidden]
-    label = picture_label(report.trace.sample, "edges observed unless marked inferred · costs estimated")
+    label = picture_label(report.trace.sample, "edges observed unless marked inferred · own costs estimated")
     if len(exchanges) > _MOST_EXCHANGES:
         label += f" · {_MOST_EXCHANGES} of {len(exchanges):,} message and result edges are drawn"
     return draw_graph(
@@ -64,7 +64,9 @@ def agent_node(report: SessionReport, agent: Agent, page: str = "", group: str |
         facts.append("orphan")
     notes = (" · ".join(facts), spend_words(report.costs.own[agent.id]))
     state = "advisor" if agent.kind == "advisor" else status
-    return Node(agent.id, report.names[agent.id], notes, state, f"{page}#agent-{agent.id}", group, agent.id)
+    href = f"{page}#agent-{agent.id}"
+    is_lost = agent.id in report.lost_ids
+    return Node(agent.id, report.names[agent.id], notes, state, href, group, agent.id, is_lost=is_lost)
 
 
 def spawn_link(parent: str, child: str, source: Evidence | None) -> Link:

@@ -57,8 +57,12 @@ class Card(NamedTuple):
 class Cards:
     """Makes the cards of a session's agents."""
 
-    def __init__(self, report: SessionReport, agent_href: Callable[[str], str | None]) -> None:
-        """`agent_href` gives the address of an agent that a card mentions, if it has one."""
+    def __init__(self, report: SessionReport, agent_href: Callable[[str], str | None], zero_ms: int = 0) -> None:
+        """`agent_href` gives the address of an agent that a card mentions, if it has one.
+
+        Times count from `zero_ms`, where the clock of the timeline beside the cards begins.
+        """
+        self._zero_ms = zero_ms
         self._report = report
         self._agent_href = agent_href
         self._calls: dict[str, list[Span]] = defaultdict(list)
@@ -121,16 +125,18 @@ class Cards:
             yield Fact("Model", agent.model)
         if (activity := report.activities.get(agent.id)) and (lasted := duration_ms(agent)) is not None:
             working = f", {duration(activity.work_ms)} working" if activity.work_ms < lasted * 0.98 else ""
-            start = f", from {duration(agent.start_ms)}" if agent.start_ms else ""
+            start_ms = (agent.start_ms or 0) - self._zero_ms
+            start = f", from {duration(start_ms)}" if start_ms > 0 else ""
             yield Fact("Time", f"{duration(lasted)}{working}{start}", Label(recorded(report.trace.sample)))
 
     def _spending(self, agent: Agent) -> Iterator[Fact]:
         costs = self._report.costs
         own = costs.own[agent.id]
+        name = "Own cost" if agent.id in self._report.tree.children else "Cost"
         if own.is_unknown:
-            yield Fact("Cost", "no transcript", Label("unknown"))
+            yield Fact(name, "no transcript", Label("unknown"))
         else:
-            yield Fact("Cost", f"{own.cost} · {own.token_words}", Label("estimated" if own.has_price else "unknown"))
+            yield Fact(name, f"{own.cost} · {own.token_words}", Label("estimated" if own.has_price else "unknown"))
         if agent.id in self._report.tree.children:
             yield Fact("With subtree", costs.subtree[agent.id].cost)
         if saved := costs.savings_usd.get(agent.id):
@@ -175,7 +181,7 @@ class Cards:
             if edge.kind == "message"
         ]
         for t_ms, what, text in sorted(events, key=lambda event: event[0]):
-            yield f"{duration(t_ms)}  {what}  {shorten(text or '', 300)}".rstrip()
+            yield f"{duration(max(t_ms - self._zero_ms, 0))}  {what}  {shorten(text or '', 300)}".rstrip()
 
 
 def agent_words(report: SessionReport, agent: Agent) -> str:
@@ -184,7 +190,8 @@ def agent_words(report: SessionReport, agent: Agent) -> str:
     if (lasted := duration_ms(agent)) is not None:
         facts.append(duration(lasted))
     if (spend := report.costs.subtree[agent.id]).has_price:
-        facts.append(f"{spend.cost} estimated")
+        scope = " with subtree" if agent.id in report.tree.children else ""
+        facts.append(f"{spend.cost} estimated{scope}")
     return f"{report.names[agent.id]} ({', '.join([*facts, *(['mock data'] if report.trace.sample else [])])})"
 
 

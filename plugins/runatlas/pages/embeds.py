@@ -29,7 +29,7 @@ def embed_session(report: SessionReport, view: View, links: Links) -> str:
     shown = {agent.id for agent in report.tree.ordered[:MOST_AGENTS]}
     player = graph = timeline = None
     if view == "replay":
-        player = replay(trace, names=report.names, owns_url=False, href=agent_href)
+        player = replay(trace, names=report.names, statuses=report.statuses, owns_url=False, href=agent_href)
     elif view == "graph":
         graph = draw_session_graph(report, href, link_attribute=links.svg_link_attribute)
     else:

@@ -7,6 +7,7 @@ from markupsafe import Markup
 from runatlas.analysis.clock import Clock
 from runatlas.analysis.replay_cues import Cue, cues_of
 from runatlas.analysis.replay_lanes import Lane, lanes_of, seats_of
+from runatlas.analysis.status import Status
 from runatlas.analysis.wording import shorten
 from runatlas.draw.replay import Drawing, draw_replay
 from runatlas.draw.symbols import RELATIONS, STATES
@@ -50,12 +51,13 @@ def replay(
     subject: Scene | GatedTrace,
     *,
     names: Mapping[str, str] | None = None,
+    statuses: Mapping[str, Status] | None = None,
     owns_url: bool,
     href: Callable[[str], str] | None = None,
 ) -> Markup:
     """For use inside `.ra` on a page that loads `assets/replay.js`. At most one player of a page `owns_url`."""
     is_scene = isinstance(subject, Scene)
-    cues = cues_of(subject)
+    cues = cues_of(subject, statuses)
     lanes = lanes_of(subject, cues, names or {})
     all_events, stop_ms = len(cues), None if is_scene else _stop_ms(cues)
     if stop_ms is not None or (not is_scene and len(lanes) > MOST_AGENTS):
@@ -119,6 +121,8 @@ def _sentence(cue: Cue, names: Mapping[str, str]) -> str:
     if cue.kind == "state":
         if cue.state == "unknown":
             return f"{actor}: no more on record"
+        if cue.state == "no_result":
+            return f"{actor} {STATES['no_result'].words}"
         return f"{actor} {'' if cue.state in ('returned', 'failed') else 'is '}{cue.state or 'at work'}"
     words = f"{actor} {'returned a final result' if cue.state == 'done' else _VERBS[cue.kind]}"
     if cue.target is None or cue.kind == "seat":

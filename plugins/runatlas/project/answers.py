@@ -14,6 +14,7 @@ from runatlas.project.state import Clash, Node
 
 HITS = 10
 _LATER_REASONS = 3
+_NOT_ADOPTED = frozenset({"draft", "proposed", "rejected"})
 
 
 # Plain Structs, so that JSON always has every key.
@@ -133,7 +134,8 @@ def report(node: Node, graph: Graph) -> Report:
 
 def status(node: Node, graph: Graph) -> str:
     """The state, with whatever else a reader must know before leaning on the object."""
-    successors = graph.neighbours(node.name, False, graph.method.names.supersedes)
+    challengers = graph.neighbours(node.name, False, graph.method.names.supersedes)
+    successors = [name for name in challengers if _was_adopted(graph.node(name))]
     superseded = f"superseded by {', '.join(successors)}" if successors else ""
     words = [
         " or ".join(node.claimed_states) or ("" if superseded.startswith(node.state or "") else node.state),
@@ -143,3 +145,8 @@ def status(node: Node, graph: Graph) -> str:
         "gone from the code" if node.properties.get(GONE) is True else "",
     ]
     return ", ".join(filter(None, words)) or ("current" if node.origin else "named in links")
+
+
+def _was_adopted(node: Node) -> bool:
+    """What is only proposed, or was turned down on any branch, replaces nothing."""
+    return _NOT_ADOPTED.isdisjoint(node.claimed_states or [node.state])

@@ -17,12 +17,13 @@ def open_flags(records: Sequence[MoveRecord], graph: Graph) -> list[MoveRecord]:
 
 
 def _acted_on(record: MoveRecord, graph: Graph) -> bool:
-    """The object was retired, or linked with the cited match or, where none was cited, with a decision."""
+    """The object was retired, or has a valid link with the cited match or, where none was cited, with a decision."""
     names = graph.method.names
     history = graph.node(record.object).history
     if any(later.id > record.id and later.effects.state == names.retired for later in history):
         return True
     edges = [*graph.edges(record.object, True, ANY), *graph.edges(record.object, False, ANY)]
-    linked = {end for edge in edges if edge.record > record.id for end in (edge.source, edge.target)} - {record.object}
+    answers = [edge for edge in edges if edge.record > record.id and edge.status == "active"]
+    linked = {end for edge in answers for end in (edge.source, edge.target)} - {record.object}
     decided = any(name.startswith(f"{names.decision}:") for name in linked)
     return all(flag.match.object in linked if flag.match else decided for flag in record.flags)

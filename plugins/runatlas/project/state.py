@@ -7,7 +7,7 @@ from msgspec import field
 from runatlas.model import Record
 from runatlas.project.dates import last_ms
 from runatlas.project.method.parts import TITLE
-from runatlas.project.record import ADR, LINK, MoveRecord, Value, bare_name, type_of
+from runatlas.project.record import ADR, DECIDE, LINK, MoveRecord, Value, bare_name, type_of
 
 STATE = "state"
 
@@ -65,8 +65,9 @@ class Node(Record, frozen=True):
         return list(dict.fromkeys(str(claim.value) for claim in claims))
 
     def expired(self, at_ms: int) -> bool:
-        """Whether the last record that gave it a title had run out by then."""
-        ends = [record.context.valid_until for record in self.history if TITLE in record.effects.properties]
+        """Whether the last record that gave it a title, or decided it again, had run out by then."""
+        stated = (record for record in self.history if TITLE in record.effects.properties or record.action == DECIDE)
+        ends = [record.context.valid_until for record in stated]
         return bool(ends and ends[-1] and last_ms(ends[-1]) < at_ms)
 
 

@@ -101,7 +101,8 @@ class Lane {
     const bar = this.bars.find((mark) => holds(mark, t));
     const state = bar?.kind ?? "pending";
     this.reviewing = state === "advisor";
-    const words = this.host === undefined ? state : this.reviewing ? "advisor, reviewing" : "advisor";
+    const stateWords = state === "no_result" ? "failed: no result" : state;
+    const words = this.host === undefined ? stateWords : this.reviewing ? "advisor, reviewing" : "advisor";
     const text = words + (bar?.inferred ? " · inferred" : "") + this.depth;
     if (text === this.states[0].textContent) return;
     for (const view of this.views) view.dataset.state = words;

@@ -78,7 +78,7 @@ def opened(title: str, slices: Sequence[Slice], known: Mapping[str, SessionSumma
     about = (
         "Every agent is a node, and links to its page. Sessions are grouped by repo, branch and host, in order of time."
     )
-    label = _label((piece.session for piece in slices), "edges observed unless marked inferred · costs estimated")
+    label = _label((piece.session for piece in slices), "edges observed unless marked inferred · own costs estimated")
     return Drawing(title, about, label, tuple(nodes.values()), tuple(edges), tuple(groups.values()))
 
 
@@ -100,7 +100,7 @@ def folded(title: str, about: str, folds: Sequence[Fold]) -> Drawing:
         about,
         _label(
             (s for fold in folds for s in fold.sessions),
-            "counts and forks observed unless marked inferred · costs estimated",
+            "counts and forks observed unless marked inferred · costs estimated, by the day a session began",
         ),
         nodes,
         tuple(_fork_link(*ends, sessions) for ends, sessions in forks.items()),
@@ -132,6 +132,7 @@ def _agent_node(session: SessionSummary, agent: AgentSummary, group: str, links:
         links.session(session.id, agent.id),
         group,
         host=session.host,
+        is_lost=agent.lost,
     )
 
 

@@ -76,7 +76,10 @@ class _Planner:
         if len(periods) == 1:
             drawing, below = self._day(sessions, next(iter(periods)), path, title, trail)
         else:
-            about = "Each stack is a period. It says what it holds, and opens on a click."
+            about = (
+                "Each stack is a period, and opens on a click. It holds the sessions that began in it, with all that "
+                "they spent; the cost page counts by the day spent."
+            )
             drawing = folded(title, about, self._period_folds(periods, path))
             below = (
                 plan for name, own in periods.items() for plan in self.period(own, _path(name), f"DAG: {name}", trail)
