@@ -91,11 +91,16 @@ class SessionReport:
         def is_lost(agent: Agent) -> bool:
             status = self.statuses[agent.id]
             parent = self.tree.agents.get(self.tree.parent(agent.id) or "")
-            if status in ("done", "running") or (agent.id in returned and status != "failed"):
+            if status in ("done", "running") or (agent.id in returned and status != "failed" and not agent.run_id):
                 return False
             return status != "unknown" or (parent is not None and parent.has_transcript)
 
         return [agent for agent in self.tree.tasks if is_lost(agent)]
+
+    @cached_property
+    def lost_ids(self) -> frozenset[str]:
+        """The ids of the agents that never reported back, which every picture draws dashed."""
+        return frozenset(agent.id for agent in self.lost)
 
     def status_label(self, agent_id: str) -> Label:
         """The provenance of an agent's status."""

@@ -33,7 +33,7 @@ def inspect_command(
     listing: bool,
 ) -> None:
     """Write one workflow run, or one session, as a self-contained HTML file. It touches no store."""
-    from runatlas.pages.run import inspector_html, inspector_json
+    from runatlas.pages.inspect import inspector_html, inspector_json
     from runatlas.pipeline.inspect import find_run, inspect_run
 
     if listing:

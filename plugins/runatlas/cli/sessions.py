@@ -86,6 +86,8 @@ def show_command(settings: Settings, session: str, as_json: bool) -> None:
     click.echo(f"{report.title}{' (mock)' if trace.sample else ''}\n{trace.id}  {minute(trace.start_epoch_ms)}")
     click.echo(f"{duration(report.elapsed_ms)} elapsed, {spend.token_words}, {spend.cost} [estimated]\n")
     click.echo("\n".join(tree_lines(report)))
+    if report.tree.spawns:
+        click.echo("\nEach agent's cost is its own, without its subtree.")
     if not trace.has_conversation:
         click.echo("\nIts conversation was not kept.")
     if findings := session_findings(report):

@@ -46,6 +46,14 @@ class Row(NamedTuple):
     """SVG, 1000 wide and 24 high, to be stretched."""
     lasted: str = ""
     cost: str = ""
+    is_lost: bool = False
+
+    @property
+    def classes(self) -> str:
+        """Its CSS classes. An agent that never reported back is dashed."""
+        if self.is_lost:
+            return f"ra-{self.state} ra-lost"
+        return f"ra-{self.state}"
 
 
 class Timeline(NamedTuple):
@@ -128,7 +136,7 @@ def run_timeline(report: SessionReport, run: RunReport) -> Timeline:
     for layer in run.layers:
         rows.append(Row(f"{layer.name} · {plural(len(layer.agents), 'agent')}"))
         rows += (_row(report, agent, 0, clock, critical.get(agent.id, [])) for agent in layer.agents)
-    label = f"{TOPOLOGY_WORDS[run.topology]} · times observed · critical path inferred · costs estimated"
+    label = f"{TOPOLOGY_WORDS[run.topology]} · times observed · critical path inferred · costs estimated, with subtree"
     return _timeline(f"Timeline: {run.name}", picture_label(report.trace.sample, label), rows, clock, busy)
 
 
@@ -165,9 +173,8 @@ def _row(report: SessionReport, agent: Agent, depth: int, clock: Clock, critical
         state = "advisor"
         if activity:
             lasted = activity.work_ms
-    return Row(
-        report.names[agent.id], agent.id, depth, state, bar, duration(lasted), report.costs.subtree[agent.id].cost
-    )
+    cost = report.costs.subtree[agent.id].cost
+    return Row(report.names[agent.id], agent.id, depth, state, bar, duration(lasted), cost, agent.id in report.lost_ids)
 
 
 def _placed(clock: Clock, intervals: Iterable[Interval]) -> list[tuple[int, int]]:
@@ -198,7 +205,7 @@ def _svg_row(row: Row, top: int) -> str:
     deep = f"[{row.depth}] " if row.depth > MOST_INDENTS else ""
     name = escape(fit(deep + row.name, _NAMES_WIDTH - indent - 26))
     return (
-        f'<g class="ra-{row.state}" transform="translate(0 {top})"><text x="{indent}" y="15">{glyph}{name}</text>'
+        f'<g class="{row.classes}" transform="translate(0 {top})"><text x="{indent}" y="15">{glyph}{name}</text>'
         f'<g class="ra-bar" transform="matrix({_BARS_WIDTH / _UNITS} 0 0 1 {_NAMES_WIDTH} 0)">{row.bar}</g>'
         f"{_svg_figures(row.lasted, row.cost, 15)}</g>"
     )

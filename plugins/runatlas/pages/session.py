@@ -75,15 +75,12 @@ def session_outputs(report: SessionReport, site_links: Links, around: Surroundin
     html = render(
         "session.html",
         **_sheet_values(report, first, timeline),
-        **_figure_values(report),
+        **headline_values(report),
         summary=summary,
         place=_place(report.trace),
         relations=list(_relations(report, first.links, around)),
-        findings=session_findings(report),
         lacks_conversation=_lacks_conversation(report.trace),
         graph=_graph_on_page(report, first, graph),
-        time_rows=list(_time_rows(report)),
-        turns=_turn_rows(report),
         shows_prompts=report.trace.level == "full",
         MOST_TURNS=_MOST_TURNS,
         player=_player(report, first),
@@ -99,6 +96,16 @@ def session_outputs(report: SessionReport, site_links: Links, around: Surroundin
     yield Download(f"{path}trace.json", trace_json)
     for run in report.runs:
         yield from run_pages(report, run, site_links)
+
+
+def headline_values(report: SessionReport) -> dict[str, object]:
+    """What the figures, the findings and the table of time need, so that `inspect` shows the page's own."""
+    return {
+        **_figure_values(report),
+        "findings": session_findings(report),
+        "time_rows": list(_time_rows(report)),
+        "turns": _turn_rows(report),
+    }
 
 
 def session_words(report: SessionReport) -> str:
@@ -171,7 +178,7 @@ def _graph_on_page(report: SessionReport, sheet: Sheet, plain: Picture) -> Pictu
 def _player(report: SessionReport, sheet: Sheet) -> str | None:
     if not report.elapsed_ms:
         return None
-    return replay(report.trace, names=report.names, owns_url=True, href=sheet.agent_href)
+    return replay(report.trace, names=report.names, statuses=report.statuses, owns_url=True, href=sheet.agent_href)
 
 
 def _redactions(trace_json: bytes) -> str:

@@ -27,13 +27,19 @@ def inspect_run(path: Path, settings: Settings, groups_file: Path | None) -> tup
     """Analyses the one run or session at `path`."""
     for reader in READERS:
         path = reader.inspected(path)
-    traces = list(discovery.read(path))
+    # A run's dollars may be on record only in its session's transcript.
+    around = next(filter(None, (reader.session_around(path) for reader in READERS)), None)
+    traces = list(discovery.read(around)) if around else []
+    if len(traces) != 1 or not any(run.id == path.name for run in traces[0].runs):
+        around, traces = None, list(discovery.read(path))
     if len(traces) != 1:
         found = f"{len(traces)} sessions" if traces else "no workflow run and no session"
         raise RunatlasError(f"{path}: it holds {found}. Name one `wf_*` folder or transcript; `--list` shows the runs.")
     trace = traces[0]
     report = _report(trace, settings)
-    if path.is_dir() and len(report.runs) == 1 and all(agent.run_id for agent in report.tree.tasks):
+    if around:
+        run, agents = next((found.run, found.agents) for found in report.runs if found.run.id == path.name)
+    elif path.is_dir() and len(report.runs) == 1 and all(agent.run_id for agent in report.tree.tasks):
         run, agents = report.runs[0].run, report.runs[0].agents
     else:
         run, agents = Run(trace.id, name=report.title), report.tree.tasks or report.tree.ordered

@@ -57,6 +57,10 @@ class Reader(Protocol):
         """What a user means by `path` when asking for one run or session."""
         return path
 
+    def session_around(self, path: Path) -> Path | None:
+        """If `path` is a run's folder that lies within its session, the path of that whole session."""
+        return None
+
     def owns(self, path: Path) -> bool:
         """Whether the harness may have written this file, so that runatlas must not."""
         return path.name.endswith(tuple(ending for ending in self.endings if ending != ".json"))

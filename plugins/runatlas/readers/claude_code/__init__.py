@@ -47,6 +47,11 @@ class ClaudeCodeReader(Reader):
         transcript = path.parent / f"{path.name}.jsonl"
         return transcript if path.is_dir() and transcript.is_file() else path
 
+    def session_around(self, path: Path) -> Path | None:
+        if path.is_dir() and path.parent.parts[-2:] == ("subagents", "workflows"):
+            return self.inspected(path.parents[2])
+        return None
+
     def owns(self, path: Path) -> bool:
         role = layout.role_of(path.name)
         if role == "run_record":

@@ -1,0 +1,84 @@
+"""One fact has one value: on the site, in `show`, `list` and `inspect`, and in the CSV."""
+
+import csv
+import html
+import json
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from runatlas.analysis.wording import duration
+from runatlas.readers.discovery import find_sessions
+from tests.corpora import CORPORA
+from tests.pages.sessions import team
+from tests.running import run
+from tests.transcripts import workflow
+
+pytestmark = pytest.mark.usefixtures("work")
+
+
+def words(markup):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", markup)).split())
+
+
+def headline(page):
+    """What a page says in its figures, findings and timeline, and of its chain."""
+    blocks = (
+        r'<dl class="ra-figures">.*?</dl>',
+        r'<ul class="ra-findings".*?</ul>',
+        r'<a class="ra-row .*?</a>',
+        r'<div class="ra-comparison">.*?</div>',
+        r'<h2 id="time">.*?</table>',
+    )
+    return [words(found) for block in blocks for found in re.findall(block, page, re.DOTALL)]
+
+
+def inspect(path):
+    figures = json.loads(run("inspect", path, "-o", "inspected.html", "--json", "-").stdout)
+    return figures, Path("inspected.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("corpus", ["made up", *CORPORA])
+def test_every_session_and_run_has_the_same_figures_everywhere(corpus, request, work):
+    if corpus == "made up":
+        workflow().write("projects")
+        team().write("projects")
+        source = work / "projects"
+    else:
+        source = request.getfixturevalue("shared") / corpus
+    options = ("--source", source, "--store", "atlas.db")
+    run("build", *options)
+    (cost_csv,) = work.rglob("cost.csv")
+    pages = cost_csv.parents[1] / "sessions"
+    csv_usd = defaultdict(float)
+    for line in csv.DictReader(cost_csv.read_text("utf-8").splitlines()):
+        csv_usd[line["session_id"]] += float(line["cost_usd"] or 0)
+    places = defaultdict(list)
+    for session in find_sessions(source):
+        places[session.session_id].append(session)
+    rows = json.loads(run("list", "--json", *options).stdout)
+    assert rows
+
+    different = []
+    for row in rows:
+        shown = json.loads(run("show", row["id"], "--json", *options).stdout)
+        page = headline((pages / row["id"] / "index.html").read_text("utf-8"))
+        assert (shown | {"agents": len(shown["agents"])}).items() >= row.items()
+        assert csv_usd[row["id"]] == pytest.approx(row["cost_usd"] or 0, abs=1e-4)
+        assert row["cost"] in page[0]
+        assert f"Elapsed {duration(row['elapsed_ms'])}" in page[0]
+
+        (session,) = places[row["id"]]
+        figures, inspected = inspect(session.files[0].path)
+        worked = [section["agent_id"] for section in shown["critical_path"] if section["kind"] == "work"]
+        expected = (page, list(dict.fromkeys(worked)), row["never_reported_back"])
+        if (headline(inspected), figures["meta"]["critical_path"], figures["meta"]["no_result"]) != expected:
+            different.append((row["id"], set(page) ^ set(headline(inspected))))
+
+        for folder in {Path(file.path).parent for file in session.files if "/workflows/wf_" in file.path}:
+            if folder.name.startswith("wf_"):
+                run_page = (pages / row["id"] / "runs" / folder.name / "index.html").read_text("utf-8")
+                assert headline(inspect(folder)[1]) == headline(run_page)
+    assert different == []
