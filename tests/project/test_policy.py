@@ -201,9 +201,11 @@ def test_as_of_shows_the_state_and_the_precedents_of_that_day(team, on_day):
         return {hit["title"]: hit["status"] for hit in team.json("why", "caching", *as_of)["precedents"]}
 
     assert found("--as-of", "2026-12-11") == {"Cache in Redis": "proposed"}
+    assert found() == {"Cache in Redis": "accepted", "Cache in SQLite": "proposed"}
+    team.invoke("architect", "ApproveArchitecture", "Cache in SQLite")
     assert found() == {
         "Cache in Redis": "accepted, superseded by Decision:Cache in SQLite",
-        "Cache in SQLite": "proposed",
+        "Cache in SQLite": "accepted",
     }
 
 
