@@ -1,22 +1,30 @@
-"""What a request costs: the user's prices, then the genai-prices table, then the harness's own dollars."""
+"""What a request costs. Each rate comes from the user's prices, the price table or the harness's own dollars."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, datetime
-from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
+from runatlas.analysis.price_table import PerMillion, Terms, load_table, look_up, plain_model, table_version
 from runatlas.model import Counts, Trace, Usage
 
-Overrides = Mapping[str, tuple[float | None, ...]]
+__all__ = ["Charge", "Overrides", "Pricer", "Rates", "load_table", "plain_model", "table_version", "weight"]
+
+Overrides = Mapping[str, PerMillion]
 """By model, dollars for a million tokens in the order of `Counts`."""
 
 WEIGHTS = (1, 5, 0.1, 1.25, 2)
 
 _HOUR_MS = 3_600_000
-_CONTEXT_SUFFIX = re.compile(r"\[\w+\]$")
-_BEDROCK = re.compile(r"(?:^|[./])anthropic\.claude-")
-_VERSION = re.compile(r"(?<![\d.])\d{1,2}(?:[-.]\d{1,2})*(?!\d)")
+_NO_RATES: PerMillion = (None,) * 5
+
+
+class Rates(NamedTuple):
+    """Dollars for one token of each kind. None where the rate is unknown."""
+
+    input: float | None
+    output: float | None
+    cache_read: float | None
+    cache_write_5m: float | None
+    cache_write_1h: float | None
 
 
 class Charge(NamedTuple):
@@ -24,13 +32,36 @@ class Charge(NamedTuple):
 
     usd: float
     unpriced_tokens: int = 0
-    from_harness: bool = False
+    harness_usd: float = 0
+    """The part of `usd` that comes from the harness's own figure."""
+    missing_rates: tuple[str, ...] = ()
+    """What makes `usd` a lower bound: kinds of token, as `Rates` names them, and tiers such as `fast mode`."""
 
 
-class _Rates(NamedTuple):
-    tiers: tuple[tuple[int, tuple[float | None, ...]], ...]
-    """From the highest: the request size above which each set of rates applies."""
-    web_search_usd: float = 0
+class _Quote(NamedTuple):
+    """The rates for one request."""
+
+    listed: PerMillion
+    """From the user or the table."""
+    usd_per_weight: float | None = None
+    """From the harness's dollars, for the kinds of token that are not listed."""
+    searches_usd: float = 0
+    missing_tiers: tuple[str, ...] = ()
+
+    def charge(self, counts: Counts) -> Charge:
+        usd = self.searches_usd
+        harness_usd = 0.0
+        unpriced = 0
+        missing = self.missing_tiers
+        for kind, count, rate, factor in zip(Rates._fields, counts, self.listed, WEIGHTS, strict=True):
+            if rate is not None:
+                usd += count * rate / 1e6
+            elif self.usd_per_weight is not None:
+                harness_usd += count * factor * self.usd_per_weight
+            elif count:
+                unpriced += count
+                missing += (kind,)
+        return Charge(usd + harness_usd, unpriced, harness_usd, missing)
 
 
 class Pricer:
@@ -45,48 +76,57 @@ class Pricer:
 
     def charge(self, usage: Usage) -> Charge:
         """Price a response. With no price on record, its tokens count as unpriced, not as free."""
-        listed = self._listed(usage, usage.model, usage.counts)
-        if listed:
-            return listed
-        usd = self._shares.get(usage.key)
-        if usd is not None:
-            return Charge(usd, from_harness=True)
-        return Charge(0, sum(usage.counts))
+        return self._quote(usage, usage.model, usage.counts, self._reported_rate(usage)).charge(usage.counts)
+
+    def rates_paid(self, usage: Usage) -> Rates:
+        """What a response paid for one token of each kind, given its provider, tier, date and size.
+
+        They are lower bounds where its charge has a missing tier.
+        """
+        quote = self._quote(usage, usage.model, usage.counts, self._reported_rate(usage))
+        rates: list[float | None] = []
+        for rate, factor in zip(quote.listed, WEIGHTS, strict=True):
+            if rate is not None:
+                rates.append(rate / 1e6)
+            elif quote.usd_per_weight is not None:
+                rates.append(factor * quote.usd_per_weight)
+            else:
+                rates.append(None)
+        return Rates(*rates)
 
     def supposing(self, usage: Usage, model: str, counts: Counts) -> float | None:
         """What a request at the same time would have cost with another model or other counts, if that is known."""
-        listed = self._listed(usage, model, counts)
-        if listed:
-            if listed.unpriced_tokens:
-                return None
-            return listed.usd
-        rate = self._usd_per_weight.get(plain_model(model))
-        if rate is None:
+        reported_rate = self._usd_per_weight.get(plain_model(model))
+        if model == usage.model:
+            reported_rate = self._reported_rate(usage) or reported_rate
+        charge = self._quote(usage, model, counts, reported_rate).charge(counts)
+        if charge.missing_rates:
             return None
-        return rate * weight(counts)
+        return charge.usd
 
-    def _listed(self, usage: Usage, model: str, counts: Counts) -> Charge | None:
-        if model == "<synthetic>":
-            return Charge(0)
-        rates = _table_rates(model, (self._start_ms + (usage.t_ms or 0)) // _HOUR_MS, usage.fast)
-        own = self._overrides and (self._overrides.get(model) or self._overrides.get(plain_model(model)))
-        if not rates and not own:
+    def _reported_rate(self, usage: Usage) -> float | None:
+        usd = self._shares.get(usage.key)
+        if not usd:
             return None
-        size = sum(counts) - counts[1]
-        per_million: tuple[float | None, ...] = (None,) * 5
-        usd: float = 0
-        if rates:
-            per_million = next(tier for above, tier in rates.tiers if size > above)
-            usd = usage.web_searches * rates.web_search_usd
-        if own:
-            per_million = tuple(listed if mine is None else mine for mine, listed in zip(own, per_million, strict=True))
-        unpriced = 0
-        for count, rate in zip(counts, per_million, strict=True):
-            if rate is None:
-                unpriced += count
-            else:
-                usd += count * rate / 1e6
-        return Charge(usd, unpriced)
+        return usd / weight(usage.counts)
+
+    def _quote(self, usage: Usage, model: str, counts: Counts, reported_rate: float | None) -> _Quote:
+        if model == "<synthetic>":
+            return _Quote((0,) * 5)
+        hour = (self._start_ms + (usage.t_ms or 0)) // _HOUR_MS
+        context = sum(counts) - counts[1]
+        listing = look_up(Terms(model, usage.provider, usage.fast, usage.tier, usage.region), hour)
+        listed = listing.rates(context)
+        own = self._overrides.get(model) or self._overrides.get(plain_model(model)) or _NO_RATES
+        if own is not _NO_RATES:
+            own = _scaled(own, look_up(Terms(model, usage.provider), hour).rates(context), listed)
+        if usage.reported_usd and reported_rate:
+            has_gap = None in listed and any(n and rate is None for n, rate in zip(counts, listed, strict=True))
+            if has_gap or not listing.is_exact:
+                return _Quote(own, reported_rate)
+        if own is not _NO_RATES:
+            listed = tuple(theirs if mine is None else mine for mine, theirs in zip(own, listed, strict=True))
+        return _Quote(listed, reported_rate, usage.web_searches * listing.web_search_usd, listing.lacks)
 
     def _share_out_reported(self, trace: Trace) -> None:
         by_model: dict[str, list[Usage]] = {}
@@ -115,28 +155,14 @@ def weight(counts: Counts) -> float:
     return sum(count * factor for count, factor in zip(counts, WEIGHTS, strict=True))
 
 
-def plain_model(model: str) -> str:
-    """A model's name without a suffix for its context size, such as `[1m]`."""
-    return _CONTEXT_SUFFIX.sub("", model) if model.endswith("]") else model
-
-
-@cache
-def table_version() -> str:
-    """The name and version of the installed price table."""
-    from importlib.metadata import version
-
-    return f"genai-prices {version('genai-prices')}"
-
-
-@cache
-def load_table() -> Any:
-    """Load the price table.
-
-    It takes a third of a second, so a build that finds everything in its cache never asks for it.
-    """
-    from genai_prices.data_snapshot import get_snapshot
-
-    return get_snapshot()
+def _scaled(own: PerMillion, standard: PerMillion, paid: PerMillion) -> PerMillion:
+    """The user's rates are for the standard tier. Another tier changes them as it changes the table's."""
+    rates = []
+    for mine, usual, actual in zip(own, standard, paid, strict=True):
+        if mine and usual and actual:
+            mine *= actual / usual
+        rates.append(mine)
+    return tuple(rates)
 
 
 def _weight_of(responses: Iterable[Usage]) -> float:
@@ -151,62 +177,3 @@ def _covered(responses: list[Usage], budget: float, reported_ms: int | None) -> 
         if budget > -1 or reported_ms is None or (usage.t_ms or 0) <= reported_ms:
             covered.append(usage)
     return covered
-
-
-@cache
-def _table_entry(model: str) -> Any:
-    name = plain_model(model)
-    provider, _, bare = name.rpartition("/")
-    attempts: list[tuple[str | None, str]] = [(None, name)]
-    if _BEDROCK.search(name):
-        attempts = [("aws", bare)]
-    elif provider:
-        attempts.append((provider, bare))
-    for provider_id, reference in attempts:
-        try:
-            entry = load_table().find_provider_model(reference, None, provider_id, None)[1]
-        except LookupError:
-            continue
-        if not _same_version(reference, entry.id):
-            return None
-        return entry
-    return None
-
-
-def _same_version(model: str, entry_id: str) -> bool:
-    """The table matches by prefix, and would take a future `opus-4-10` for `opus-4-1`."""
-    asked, listed = (_VERSION.search(name) for name in (model, entry_id))
-    if not asked or not listed or "claude" not in model:
-        return True
-    return re.split("[-.]", asked[0] + "-0")[:2] == re.split("[-.]", listed[0] + "-0")[:2]
-
-
-@lru_cache(maxsize=4096)
-def _table_rates(model: str, hour: int, fast: bool) -> _Rates | None:
-    """The library's own sum takes 0.3 ms a request, so only its rates are taken. A test holds the two equal."""
-    entry = _table_entry(model)
-    if entry is None:
-        return None
-    prices = entry.get_prices(datetime.fromtimestamp(max(hour, 0) * 3600, UTC), {"speed": "fast"} if fast else None)
-    write = _first_known(prices.cache_write_mtok, prices.input_mtok)
-    read = _first_known(prices.cache_read_mtok, prices.input_mtok)
-    write_1h = _first_known(prices.cache_write_1h_mtok, write)
-    listed = (prices.input_mtok, prices.output_mtok, read, write, write_1h)
-    starts = sorted({-1, *(tier.start for price in listed for tier in getattr(price, "tiers", ()))}, reverse=True)
-    tiers = tuple((start, tuple(map(_rate_above(start), listed))) for start in starts)
-    return _Rates(tiers, float(prices.web_searches_kcount or 0) / 1000)
-
-
-def _first_known(price: Any, fallback: Any) -> Any:
-    return fallback if price is None else price
-
-
-def _rate_above(start: int) -> Callable[[Any], float | None]:
-    def rate(price: Any) -> float | None:
-        if price is None:
-            return None
-        if not hasattr(price, "tiers"):
-            return float(price)
-        return float(next((tier.price for tier in reversed(price.tiers) if tier.start <= start), price.base))
-
-    return rate
