@@ -121,6 +121,8 @@ class Pricer:
         if own is not _NO_RATES:
             own = _scaled(own, look_up(Terms(model, usage.provider), hour).rates(context), listed)
         if usage.reported_usd and reported_rate:
+            if listing.lacks:
+                return _Quote(_NO_RATES, reported_rate)
             has_gap = None in listed and any(n and rate is None for n, rate in zip(counts, listed, strict=True))
             if has_gap or not listing.is_exact:
                 return _Quote(own, reported_rate)

@@ -25,6 +25,8 @@ class Spend(Struct, omit_defaults=True, array_like=True, gc=False):
     unpriced_tokens: int = 0
     harness_usd: float = 0.0
     """The part of `usd` that is the harness's own figure."""
+    missing_rates: tuple[str, ...] = ()
+    """The rates that some response needs and nobody gives, in alphabetical order."""
 
     def add_response(self, usage: Usage, charge: Charge) -> None:
         """Add one response and its price, in place."""
@@ -36,8 +38,8 @@ class Spend(Struct, omit_defaults=True, array_like=True, gc=False):
         self.cache_write += usage.cache_write_5m + usage.cache_write_1h
         self.partial |= usage.partial
         self.unpriced_tokens += charge.unpriced_tokens
-        if charge.from_harness:
-            self.harness_usd += charge.usd
+        self.harness_usd += charge.harness_usd
+        self._note_missing(charge.missing_rates)
 
     def add(self, other: "Spend") -> None:
         """Add another sum, in place."""
@@ -51,6 +53,11 @@ class Spend(Struct, omit_defaults=True, array_like=True, gc=False):
         self.missing += other.missing
         self.unpriced_tokens += other.unpriced_tokens
         self.harness_usd += other.harness_usd
+        self._note_missing(other.missing_rates)
+
+    def _note_missing(self, rates: tuple[str, ...]) -> None:
+        if rates:
+            self.missing_rates = tuple(sorted({*self.missing_rates, *rates}))
 
     @property
     def tokens(self) -> int:
@@ -84,7 +91,7 @@ class Spend(Struct, omit_defaults=True, array_like=True, gc=False):
     @property
     def is_lower_bound(self) -> bool:
         """Whether the true cost may be higher than `usd`."""
-        return self.partial or bool(self.missing or self.unpriced_tokens)
+        return self.partial or bool(self.missing or self.unpriced_tokens or self.missing_rates)
 
     @property
     def cost(self) -> str:
