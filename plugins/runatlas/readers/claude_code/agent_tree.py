@@ -46,6 +46,7 @@ def assemble_tree(
     histories = _one_for_each_id(transcripts)
     _hand_copied_agents_to_main(histories)
     with_files = {history.id for history in transcripts.histories}
+    _stand_in_for_absent_files(transcripts, histories, with_files)
     for agent_id, (sidecar, run_id) in sidecars.items():
         # A sidecar can reach the disk before its transcript.
         if agent_id in histories or agent_id not in with_files:
@@ -100,6 +101,21 @@ def _hand_copied_agents_to_main(histories: dict[str, AgentHistory]) -> None:
             and all(response.inherited for response in responses)
         ):
             histories[MAIN].responses.all += histories.pop(history.id).responses.all
+
+
+def _stand_in_for_absent_files(
+    transcripts: Transcripts, histories: dict[str, AgentHistory], with_files: set[str]
+) -> None:
+    """An agent whose own file is absent, or holds no response yet, is read from its parent's progress records."""
+    own_calls = {call_id for one in (*histories.values(), *transcripts.relayed.values()) for call_id in one.calls}
+    for agent_id, relayed in transcripts.relayed.items():
+        if transcripts.forked_from and transcripts.progress_calls[agent_id] not in own_calls:
+            continue  # The call was copied, so the agent worked for the origin.
+        own = histories.get(relayed.id)
+        if relayed.id not in with_files:
+            histories[relayed.id] = relayed
+        elif own and own.id != MAIN and relayed.responses.all and not own.responses.all:
+            histories[relayed.id] = relayed
 
 
 def _merge_teammate_files(histories: dict[str, AgentHistory]) -> None:

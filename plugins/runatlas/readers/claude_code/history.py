@@ -37,6 +37,8 @@ class AgentHistory(Struct):
     flat: bool = False
     """Its file lies beside the main file."""
     forked: bool = False
+    relayed: bool = False
+    """It is known from its parent's progress records, which leave out its final answer."""
     calls: dict[str, Call] = {}
     """Only those of the tools that join agents or keep todos."""
     open_edits: dict[str, AskedEdit] = {}

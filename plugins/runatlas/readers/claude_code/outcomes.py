@@ -1,7 +1,9 @@
 """Gathers what each agent's parent heard from it, and closes its last turn."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import zip_longest
 
 from runatlas.model import MAIN, Outcome
 from runatlas.readers.claude_code.calls import READING_TOOLS, SPAWNING_TOOLS, Call
@@ -71,6 +73,8 @@ def _outcome_of_call(call: Call) -> Outcome | None:
 
 def close_last_turn(history: AgentHistory, reports: list[ResultReport]) -> None:
     """A final answer often has no stop reason, and then needs a sign that no more came."""
+    if history.relayed:
+        _close_relayed_turns(history, reports)
     finished = history.sidecar.finished and not history.sidecar.stopped_by_user
     ending = history.log.turns.ending
     if ending is None and history.ends_in_text:
@@ -81,6 +85,20 @@ def close_last_turn(history: AgentHistory, reports: list[ResultReport]) -> None:
         ending = TurnEnded(outcome="done", source="sidecar")
     if ending:
         history.log.add(ending)
+
+
+def _close_relayed_turns(history: AgentHistory, reports: list[ResultReport]) -> None:
+    """The final answer is not relayed, so a turn lasts until the parent hears of it."""
+    heard_ms = sorted(report.t_ms for report in reports if report.t_ms is not None)
+    for turn, following in zip_longest(history.turns, history.turns[1:]):
+        place = bisect_left(heard_ms, turn.end_ms)
+        if turn.ending or place == len(heard_ms):
+            continue
+        if following is None:
+            turn.end_ms = heard_ms[place]
+            history.log.add(TurnEnded())
+        elif heard_ms[place] <= following.start_ms:
+            turn.end_ms = heard_ms[place]
 
 
 def _went_idle(history: AgentHistory, reports: list[ResultReport]) -> bool:

@@ -96,14 +96,21 @@ class Attachment(_Camel):
 
 
 class Detail(_Camel):
-    """The small objects `data`, `origin`, `forkedFrom` and `compactMetadata`."""
+    """The small objects `origin`, `forkedFrom` and `compactMetadata`."""
 
-    type: str | None = None
-    agent_id: str | None = None
     kind: str | None = None
     session_id: str | None = None
     pre_tokens: int | None = None
     post_tokens: int | None = None
+
+
+class Progress(_Camel):
+    """A progress record's `data`. Its `normalizedMessages` repeats all earlier ones, and must stay undecoded."""
+
+    type: str | None = None
+    agent_id: str | None = None
+    message: "Line | str | None" = None
+    """An agent's progress is a line of its transcript."""
 
 
 class Line(_Camel):
@@ -129,7 +136,7 @@ class Line(_Camel):
     message: Message | None = None
     tool_use_result: Raw = _NOTHING
     origin: Detail | str | None = None
-    data: Detail | None = None
+    data: Progress | None = None
     parentToolUseID: str | None = None
     attachment: Attachment | None = None
     operation: str | None = None

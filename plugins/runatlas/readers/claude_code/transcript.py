@@ -10,6 +10,7 @@ from runatlas.model.files import SourceFile
 from runatlas.model.values import epoch_ms, one_line
 from runatlas.readers.builder.log import AgentLog
 from runatlas.readers.claude_code import notifications
+from runatlas.readers.claude_code.copies import merge_histories
 from runatlas.readers.claude_code.history import AgentHistory
 from runatlas.readers.claude_code.labels import is_branch_title
 from runatlas.readers.claude_code.layout import agent_id_of, run_id_of
@@ -35,6 +36,8 @@ class Transcripts(Struct):
     log: NoticeLog = field(default_factory=NoticeLog)
     histories: list[AgentHistory] = []
     """The file's own agent comes first."""
+    relayed: dict[str, AgentHistory] = {}
+    """By agent id: what progress records repeat of an agent's own file."""
     notifications: list[Notification] = []
     idlings: list[Idling] = []
     progress_calls: dict[str, str] = {}
@@ -63,6 +66,9 @@ class Transcripts(Struct):
     def absorb(self, later: "Transcripts") -> None:
         self.log.absorb(later.log)
         self.histories += later.histories
+        for agent_id, history in later.relayed.items():
+            if (first := self.relayed.setdefault(agent_id, history)) is not history:
+                merge_histories(first, history)
         self.notifications += later.notifications
         self.idlings += later.idlings
         self.pull_requests += later.pull_requests
@@ -139,6 +145,7 @@ class Transcripts(Struct):
         # Only a fork's copied responses may be marked, but all that came before them is copied too.
         if not self.histories[0].has_own_response:
             self.histories[0] = self.histories[0].without_steps()
+            self.relayed.clear()
         history = self.histories[0]
         if line.type == "assistant" and line.message and line.message.model != "<synthetic>":
             history.responses.add(line, line.message, epoch_ms(line.timestamp), inherited=True)
@@ -197,8 +204,22 @@ class Transcripts(Struct):
     def _read_progress(self, line: Line, history: AgentHistory) -> None:
         if line.data and line.data.agent_id and line.parentToolUseID and line.data.type in _AGENT_PROGRESS:
             self.progress_calls.setdefault(line.data.agent_id, line.parentToolUseID)
+            if isinstance(line.data.message, Line):
+                self._read_relayed(line.data.agent_id, line.data.message, line)
         if line.agent_id and line.agent_id != history.id:
             self.progress_mentions.setdefault(line.agent_id, history.id)
+
+    def _read_relayed(self, agent_id: str, line: Line, carrier: Line) -> None:
+        """Takes a line of an agent's transcript out of the progress record that carries it."""
+        if line.type not in _CHAINED:
+            return
+        if agent_id not in self.relayed:
+            self.relayed[agent_id] = self.new_history(agent_id)
+            self.relayed[agent_id].relayed = True
+        line.timestamp = line.timestamp or carrier.timestamp
+        line.cwd = line.cwd or carrier.cwd
+        line.git_branch = line.git_branch or carrier.git_branch
+        self._read_chained(line, self.relayed[agent_id])
 
     def _read_delivery(self, text: str, carrier: Carrier, line: Line) -> str:
         """Notes what the text reports of other agents, and returns it without its banner."""
