@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from msgspec.structs import replace
+
 from runatlas.model import MAIN, Edge
 from runatlas.model.values import bounded, one_line
 from runatlas.readers.claude_code.agent_tree import AgentTree
@@ -158,7 +160,8 @@ def _add_usage(history: AgentHistory) -> None:
     for response in history.responses.all:
         if any(response.counts) or response.other_models:
             for usage in response.usage(history.id):
-                history.log.add(usage)
+                # Progress records leave out the final answer, so what they add up to is a floor.
+                history.log.add(replace(usage, partial=True) if history.relayed else usage)
 
 
 def _usual_model(history: AgentHistory) -> str | None:

@@ -30,6 +30,8 @@ class Response(Struct, gc=False):
     reported_usd: float | None = None
     other_models: tuple[tuple[str, Counts], ...] = ()
     """What advisors, and models that declined the request, spent on it."""
+    relayed_key: str | None = None
+    """Without a request id, its key in a parent's progress records, which begin at its first call."""
 
     def absorb(self, copy: "Response") -> None:
         self.counts = larger_counts(self.counts, copy.counts)
@@ -42,7 +44,7 @@ class Response(Struct, gc=False):
         output = self.counts[1]
         early = output <= _EARLY_OUTPUT_TOKENS or output * _MOST_CHARS_PER_TOKEN < self.chars
         yield Usage(
-            *(agent_id, self.key, self.model, self.request_key, t_ms, *self.counts),
+            *(agent_id, self.key, self.model, self.request_key or self.relayed_key, t_ms, *self.counts),
             web_searches=self.web_searches,
             fast=self.fast,
             partial=early and not self.stopped,
@@ -100,6 +102,8 @@ class Responses(Struct):
                 self.places[request_key] = self.places[response.key]
             self.latest[message_id] = self.streaming = response.key
             self.request_id = line.request_id
+        if line.is_sidechain and not (response.request_key or response.relayed_key) and _has_call(message):
+            response.relayed_key = response_key(message_id, line.uuid or str(line.timestamp))
         if counts != response.counts:
             response.counts = larger_counts(response.counts, counts)
         if message.stop_reason:
@@ -121,6 +125,10 @@ class Responses(Struct):
         same_input = counts[:1] + counts[2:] == latest.counts[:1] + latest.counts[2:] or not any(counts)
         is_same = latest.key == self.streaming or (same_input and latest.prompts_before == self.prompts)
         return latest if is_same else None
+
+
+def _has_call(message: Message) -> bool:
+    return isinstance(message.content, list) and any(block.type == "tool_use" for block in message.content)
 
 
 def _note_extras(response: Response, tokens: Tokens) -> None:
