@@ -112,9 +112,8 @@ def _stand_in_for_absent_files(
         if transcripts.forked_from and transcripts.progress_calls[agent_id] not in own_calls:
             continue  # The call was copied, so the agent worked for the origin.
         own = histories.get(relayed.id)
-        if relayed.id not in with_files:
-            histories[relayed.id] = relayed
-        elif own and own.id != MAIN and relayed.responses.all and not own.responses.all:
+        knows_more = own and own.id != MAIN and relayed.responses.all and not own.responses.all
+        if relayed.id not in with_files or knows_more:
             histories[relayed.id] = relayed
 
 
