@@ -124,7 +124,8 @@ def _agent(old: Agent, new: Agent, woken_ms: int) -> Agent:
         agent
         for agent in (fuller, other)
         if agent.outcome
-        and (agent.outcome_ms is None or agent.outcome_ms >= woken_ms)
+        # A reading that saw it woken has already judged whether an earlier outcome stands.
+        and (agent.outcome_ms is None or max(agent.outcome_ms, agent.end_ms or 0) >= woken_ms)
         # An answer alone is no result in a run, and none at all once the agent has gone on.
         and not (agent.outcome_source == "final_answer" and (agent is other or (agent.run_id and not other.outcome)))
     ]

@@ -17,6 +17,8 @@ RemarkKind = Literal[
 """`command` is a slash or shell command that a person ran, and `output` what that printed."""
 HIDDEN_TOOLS = ("MCP tool", "other tool")
 """What stands for a tool's name where the privacy level hides it."""
+STALL_MS = 15 * 60_000
+"""A call that shows no sign of life for longer than this is stalled."""
 # A home folder, a drive or a variable at the start of a path.
 _ELSEWHERE = re.compile(r"~|[A-Za-z]:|(?:\$\{?\w+\}?|%\w+%)[\\/]")
 
@@ -60,6 +62,11 @@ class Span(Entry, frozen=True):
     """The same number for the agent's calls on one file, command or query, so that retries show without text."""
     response: str | None = None
     """The key of the response that made it."""
+    alive_ms: tuple[tuple[int, int], ...] = ()
+    """When it is known to have been running, as stretches in order, counted from its own start.
+
+    They come from progress records and from the harness's word on how long it ran. A call too short to stall has none.
+    """
 
     LAYOUT = Layout(
         key=attrgetter("agent_id", "id", "start_ms"),

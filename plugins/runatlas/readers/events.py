@@ -104,6 +104,15 @@ class CallBegan(Event):
     t_ms: int
 
 
+class CallProgressed(Event):
+    """A sign of life from an open call, such as a progress record."""
+
+    id: str
+    t_ms: int | None
+    ran_ms: float | None = None
+    """How long the tool itself had run by then, where the harness says so."""
+
+
 class CallWaits(Event):
     """The call waits for other agents, and does no work of its own. It may be said at any time, and taken back."""
 
@@ -136,6 +145,8 @@ class CallEnded(Event):
     """What a person typed when rejecting it."""
     is_error: bool = False
     """The harness flagged the result, which some do for an interrupted call too."""
+    ran_ms: float | None = None
+    """How long the tool itself ran, without any wait for a permission, where the harness says so."""
 
 
 class Compacted(Event):

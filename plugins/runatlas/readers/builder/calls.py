@@ -8,11 +8,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from runatlas.model import FileChange, Span, step_id
+from runatlas.model.steps import STALL_MS
 from runatlas.model.values import one_line
 from runatlas.readers.builder import references
 from runatlas.readers.builder.paths import resolve
 from runatlas.readers.builder.references import Made
-from runatlas.readers.events import CallBegan, CallEnded, CallStarted, CallWaits
+from runatlas.readers.events import CallBegan, CallEnded, CallProgressed, CallStarted, CallWaits
 
 _LINE_CHARS = 160
 
@@ -74,6 +75,22 @@ class Calls(Struct):
         if key in self.unanswered:
             self.spans[key] = replace(self.spans[key], start_ms=event.t_ms)
 
+    def note_life(self, event: CallProgressed | CallEnded) -> None:
+        """Notes that an open call was running. Signs of life too close for a stall between them become one."""
+        key = self.reused.get(event.id, event.id)
+        if key not in self.unanswered or event.t_ms is None:
+            return
+        span = self.spans[key]
+        first_ms = last_ms = event.t_ms
+        if event.ran_ms and event.ran_ms > 0:
+            first_ms -= int(min(event.ran_ms, last_ms))
+        earlier = [known for known in span.alive_ms if known[1] < first_ms - STALL_MS]
+        later = [known for known in span.alive_ms if known[0] > last_ms + STALL_MS]
+        if near := span.alive_ms[len(earlier) : len(span.alive_ms) - len(later)]:
+            first_ms = min(first_ms, near[0][0])
+            last_ms = max(last_ms, near[-1][1])
+        self.spans[key] = replace(span, alive_ms=(*earlier, (first_ms, last_ms), *later))
+
     def mark_wait(self, event: CallWaits) -> None:
         """Tells waiting from work."""
         key = self.reused.get(event.id, event.id)
@@ -83,6 +100,8 @@ class Calls(Struct):
 
     def end(self, event: CallEnded) -> Span | None:
         """Returns the call that this answers, or None if no call was waiting for it."""
+        if event.ran_ms:
+            self.note_life(event)
         key = self.reused.get(event.id, event.id)
         asked = self.unanswered.pop(key, None)
         if asked is None:

@@ -123,6 +123,7 @@ _HANDLERS: dict[type, Callable[[AgentLog, Any], None]] = {
     events.Said: AgentLog._say,
     events.CallStarted: AgentLog._start_call,
     events.CallBegan: lambda log, event: log.calls.begin(event),
+    events.CallProgressed: lambda log, event: log.calls.note_life(event),
     events.CallWaits: lambda log, event: log.calls.mark_wait(event),
     events.CallEnded: AgentLog._end_call,
     events.Compacted: lambda log, event: log.compactions.append(event),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from runatlas.model import Edge
+from runatlas.model import Edge, provenance_of
 from runatlas.readers.drafts import AgentDraft, ResultReport
 
 
@@ -20,6 +20,10 @@ def settle_outcome(agent: AgentDraft) -> ResultReport | None:
         return own  # It had handed in its work, so there was nothing left to stop.
     if agent.killed and not heard and not own:
         return ResultReport("stopped", agent.end_ms or agent.log.turns.end_ms, "sidecar")
+    if own and not heard and agent.kind == "task" and provenance_of(own.source) == "inferred":
+        recorded = _last_recorded(agent)
+        if recorded and recorded.outcome != "done":
+            return recorded  # Only a new result changes a recorded outcome, and an answer alone is none.
     return heard or own
 
 
@@ -32,6 +36,8 @@ def went_idle(agent: AgentDraft) -> bool:
 def result_text(agent: AgentDraft, outcome: ResultReport | None) -> str | None:
     """Its last answer, or the error that it ended on."""
     turns = agent.log.turns
+    if outcome and outcome.text and outcome.outcome != "done" and 0 < (outcome.t_ms or 0) < _woken_ms(agent):
+        return outcome.text  # What it said after it failed is not its result.
     if text := agent.result or (turns.ending and turns.ending.text):
         return text
     if outcome:
@@ -57,10 +63,26 @@ def _own_report(agent: AgentDraft) -> ResultReport | None:
     return ResultReport(ending.outcome, ending.t_ms or turns.end_ms or agent.end_ms, ending.source, ending.text)
 
 
+def _woken_ms(agent: AgentDraft) -> int:
+    return max((turn.start_ms for turn in agent.log.turns.all[1:]), default=0)
+
+
+def _last_recorded(agent: AgentDraft) -> ResultReport | None:
+    """The last outcome that a record states. Of two about one turn, the agent's own is believed."""
+    heard = next((report for report in reversed(agent.reports) if report.outcome), None)
+    for turn in reversed(agent.log.turns.all):
+        ending = turn.ending
+        if ending and ending.outcome and ending.source and provenance_of(ending.source) == "observed":
+            return ResultReport(ending.outcome, ending.t_ms or turn.end_ms, ending.source, ending.text)
+        if heard and (heard.t_ms or 0) > turn.start_ms:
+            return heard
+    return heard
+
+
 def _report_on_last_turn(agent: AgentDraft) -> ResultReport | None:
     turns = agent.log.turns
     # A report from before the agent was last woken says nothing about how it ended.
-    woken_ms = max((turn.start_ms for turn in turns.all[1:]), default=0)
+    woken_ms = _woken_ms(agent)
     heard = [report for report in agent.reports if report.outcome and (report.t_ms is None or report.t_ms >= woken_ms)]
     if not heard:
         return None

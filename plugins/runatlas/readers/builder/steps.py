@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Iterator
 from msgspec.structs import replace
 
 from runatlas.model import Compaction, FileChange, Reference, Remark, Span, Todo, Turn, Usage, step_id
+from runatlas.model.steps import STALL_MS
 from runatlas.model.values import count, one_line
 from runatlas.readers.builder.log import AgentLog
 from runatlas.readers.builder.paths import SessionRepo
@@ -52,7 +53,16 @@ def spans_of(log: AgentLog, clock: Clock, repo: SessionRepo, agent_ids: Containe
             other_id=span.other_id if span.other_id in agent_ids else None,
             target=None if span.target is None else targets.setdefault(span.target, len(targets) + 1),
             changes=span.changes and tuple(_placed(change, repo) for change in span.changes),
+            alive_ms=span.alive_ms and _signs_of_life(span),
         )
+
+
+def _signs_of_life(span: Span) -> tuple[tuple[int, int], ...]:
+    """Counted from the call's start, and kept only where they could rule out a stall."""
+    if span.kind != "tool" or (span.end_ms is not None and span.end_ms - span.start_ms <= STALL_MS):
+        return ()
+    clock = Clock(span.start_ms)
+    return tuple((clock.at(first_ms), clock.at(last_ms)) for first_ms, last_ms in span.alive_ms)
 
 
 def turns_of(log: AgentLog, clock: Clock) -> Iterator[Turn]:

@@ -26,13 +26,15 @@ def find_returns(
     waiting = deque(sorted(received, key=lambda result: result.t_ms))
     endings = [turn.ending for turn in turns if turn.ending and turn.ending.source]
     edges: list[Edge] = []
-    report = None
+    report = result = None
     for ending, following in zip(endings, [*endings[1:], None], strict=False):
         result = _take_result(waiting, ending, following)
         report = _report_on(ending, result) if result else None
         if edge := _return_of(child, parent, ending, result):
             edges.append(edge)
     if endings and turns[-1].ending is endings[-1]:
+        if endings[-1].source == "final_answer" and not (result and result.outcome):
+            report = _standing_report(endings, received, report)
         return Returns(edges, report)
 
     # Its file is absent or stops short, so only the others can say how it ended.
@@ -43,6 +45,20 @@ def find_returns(
             if result.outcome != "stopped":
                 edges.append(Edge("result", child, result.by, result.source, result.t_ms, result.text))
     return Returns(edges, report)
+
+
+def _standing_report(
+    endings: Sequence[TurnEnded], received: Sequence[ReceivedResult], relayed: ResultReport | None
+) -> ResultReport | None:
+    """A plain answer states no outcome, even if it is passed on, so a failure that is on record stands."""
+    stated = [ResultReport(r.outcome, r.t_ms, r.source, r.text) for r in received if r.outcome]
+    last = max(stated, key=lambda report: report.t_ms or 0, default=None)
+    own = next((ending for ending in reversed(endings) if ending.source != "final_answer"), None)
+    if own and (last is None or (own.t_ms or 0) > (last.t_ms or 0)):
+        return relayed if own.outcome == "done" else None
+    if last and last.outcome != "done":
+        return last
+    return relayed
 
 
 def _take_result(

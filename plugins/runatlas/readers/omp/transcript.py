@@ -270,7 +270,10 @@ class TranscriptReader:
         waits = self._mark_wait(call, details)
         status = tools.status_of(call, details, output, is_error=bool(message.is_error), is_wait=waits)
         is_error = bool(message.is_error) and not waits
-        self.log.add(events.CallEnded(call.id, self.now, status, output, edits_of(call, details), is_error=is_error))
+        ended = events.CallEnded(call.id, self.now, status, output, edits_of(call, details), is_error=is_error)
+        if isinstance(ran_ms := details.get("wallTimeMs"), int | float):
+            ended.ran_ms = ran_ms
+        self.log.add(ended)
         if call.is_send:
             report = fields(details.get("message")) or details
             self.peers.send(call, report, call.start_ms if waits else self.now)
