@@ -21,6 +21,7 @@ from runatlas.model import (
     response_key,
     step_id,
 )
+from runatlas.model.branches import BranchSwitch, branch_key
 from tests.transcripts import FIRST
 
 START_MS = 1_700_000_000_000
@@ -59,4 +60,5 @@ def whole_trace():
         runs=(Run("wf_1", "a1"),),
         references=(Reference("commit", "abc1234", "a1", edit.id, "Fix the cart"),),
         notices=(Notice("cut_off", f"{FIRST}.jsonl", 9),),
+        branch_switches=(BranchSwitch(branch_key("tax"), "tax", 60),),
     )

@@ -2,9 +2,13 @@
 
 import hashlib
 import os
+import re
 import socket
 from functools import cached_property
 from pathlib import Path
+
+_ORIGIN_URL = re.compile(r'^\s*\[remote "origin"\][^[]*?^\s*url\s*=\s*"?([^"\r\n]+)', re.MULTILINE)
+_BRANCH_REF = re.compile(r"refs/(?:heads|remotes/[^/\n]+)/(\S+)")
 
 
 class Repository:
@@ -23,6 +27,30 @@ class Repository:
         pointers = (_first_line(file) for file in self.git_dir.glob("worktrees/*/gitdir"))
         main = [self.git_dir.parent] if self.git_dir.name == ".git" else []
         return [self.root, *main, *(Path(pointer).parent for pointer in pointers if os.path.isabs(pointer))]
+
+    @cached_property
+    def name(self) -> str:
+        """As `origin` has it, so that a second clone is the same repo. Else that of its main checkout."""
+        origin = self.git_dir and _ORIGIN_URL.search(_text(self.git_dir / "config"))
+        place = origin[1].strip() if origin else str(self.git_dir or self.root)
+        # An address may hold a password, so only its path is used.
+        path = re.sub(r"^\w+://[^/]*|[?#].*", "", place) if "://" in place else place
+        parts = [part for part in re.split(r"[\\/:]", path) if part not in ("", ".", "..", ".git", ".bare")]
+        return parts[-1].removesuffix(".git") if parts else self.root.name
+
+    @cached_property
+    def branches(self) -> set[str]:
+        """The names of its branches, local and remote."""
+        if self.git_dir is None:
+            return set()
+        loose = (file.relative_to(self.git_dir).as_posix() for file in self.git_dir.glob("refs/**/*") if file.is_file())
+        return set(_BRANCH_REF.findall("\n".join((*loose, _text(self.git_dir / "packed-refs")))))
+
+    @cached_property
+    def default_branch(self) -> str | None:
+        """What `origin/HEAD` points to, if it is set."""
+        pointer = self.git_dir and _BRANCH_REF.search(_first_line(self.git_dir / "refs/remotes/origin/HEAD"))
+        return pointer[1] if pointer else None
 
     def holds(self, cwd: str | None) -> bool:
         """Whether a session's working directory is this repo's. Another repo that lies inside it is not."""
@@ -83,8 +111,12 @@ def _enclosing_checkout(folder: Path) -> tuple[Path, Path] | None:
 
 
 def _first_line(file: Path) -> str:
+    return _text(file).partition("\n")[0].strip()
+
+
+def _text(file: Path) -> str:
     try:
-        return os.fsdecode(file.read_bytes()).partition("\n")[0].strip()
+        return os.fsdecode(file.read_bytes())
     except OSError:
         return ""
 

@@ -58,7 +58,8 @@ def test_an_agent_is_renamed_everywhere_but_in_its_public_id():
 
 def test_an_agent_goes_with_all_that_it_owns():
     left = without_agents(whole_trace(), {"a1"})
-    assert [name for name in NAMES if getattr(left, name)] == ["agents", "reported", "runs", "notices"]
+    kept = [name for name in NAMES if getattr(left, name)]
+    assert kept == ["agents", "reported", "runs", "notices", "branch_switches"]
     assert [agent.id for agent in left.agents] == ["main"]
 
 

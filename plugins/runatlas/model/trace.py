@@ -8,6 +8,7 @@ from msgspec import Meta
 from msgspec.structs import fields
 
 from runatlas.model.agents import Agent, Edge, Run, Todo, Turn
+from runatlas.model.branches import BranchSwitch
 from runatlas.model.evidence import Evidence
 from runatlas.model.notices import Notice
 from runatlas.model.record import Layout, Record
@@ -36,6 +37,8 @@ class Trace(Record, frozen=True):
     branch: str | None = None
     earlier_branches: tuple[str, ...] = ()
     """Kept so that `exclude` finds a session that changed branch."""
+    default_branch_key: str | None = None
+    """The key of the repo's default branch, where git tells it."""
     host_id: str = "unknown"
     instance: str = "unknown"
     sample: bool = False
@@ -60,6 +63,7 @@ class Trace(Record, frozen=True):
     runs: tuple[Run, ...] = ()
     references: tuple[Reference, ...] = ()
     notices: tuple[Notice, ...] = ()
+    branch_switches: tuple[BranchSwitch, ...] = ()
 
     @property
     def end_ms(self) -> int:

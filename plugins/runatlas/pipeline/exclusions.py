@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from runatlas.analysis.wording import plural
 from runatlas.model import Trace
+from runatlas.model.branches import HIDDEN_NAME
 from runatlas.pipeline.sessions import Sessions
 from runatlas.privacy.scrub import MARKER
 from runatlas.store.database import open_store
@@ -38,7 +39,7 @@ def unchecked_exclusions(sessions: Sessions) -> Iterator[str]:
 def _why_hidden(trace: Trace) -> str | None:
     if trace.level == "structure":
         return "a trace file at structure names no branch"
-    if any(MARKER.search(name) for name in (trace.branch or "", *trace.earlier_branches)):
+    if any(MARKER.search(name) or HIDDEN_NAME in name for name in (trace.branch or "", *trace.earlier_branches)):
         return "part of a branch's name was scrubbed"
     # Steps and earlier branches came with format 2.
     if not trace.remarks and not any(span.id for span in trace.spans):

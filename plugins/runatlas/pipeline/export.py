@@ -37,7 +37,7 @@ def trace_to_export(sessions: Sessions, session: StoredSession) -> GatedTrace:
     if trace.host_id == host_pseudonym() and _is_a_copy(session, trace, sessions.settings.repository):
         # Who read a copy says nothing of the session, and would make each reader's file differ.
         trace = replace(trace, host_id="unknown", instance="unknown")
-    return sessions.view.report(trace, sessions.is_live(session)).trace
+    return gate(trace, sessions.view.level, sessions.view.redact)
 
 
 def export_trace(trace: GatedTrace, folder: Path, redact: tuple[str, ...]) -> tuple[Path, Change]:

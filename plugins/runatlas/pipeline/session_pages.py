@@ -13,6 +13,7 @@ from runatlas.model import Record, Reference, Trace
 from runatlas.pages.page import Download, Links, Page
 from runatlas.pages.render import compile_templates
 from runatlas.pages.session import Surroundings, session_outputs
+from runatlas.pipeline.branches import Spellings, hidden_branches
 from runatlas.pipeline.sessions import Sessions, ViewOptions
 from runatlas.privacy.gate import is_well_formed
 from runatlas.store.cache import Cache
@@ -37,6 +38,7 @@ class Job(NamedTuple):
     """As JSON for a worker, since that is far quicker than a pickle."""
     live: bool
     around: Surroundings
+    spellings: Spellings
 
 
 _decode_built = msgspec.msgpack.Decoder(Built).decode
@@ -51,9 +53,10 @@ def build_sessions(
         # Selected again inside this snapshot, in case another build has written since.
         stored = select_sessions(db, sessions.selection, settings.options.exclude)
         surroundings = _surroundings(sessions, stored)
+        spellings = hidden_branches(db, stored, view.redact)
         common = cache_key(view, links, table_version())
         slots = {session.id: f"{view.level}/session/{session.id}" for session in stored}
-        keys = {s.id: cache_key(common, s, sessions.is_live(s), surroundings[s.id]) for s in stored}
+        keys = {s.id: cache_key(common, s, sessions.is_live(s), surroundings[s.id], spellings[s.id]) for s in stored}
         cache.discard([slot for slot in cache.slots() if "/session/" in slot and slot.rpartition("/")[2] not in slots])
 
         missing = []
@@ -68,7 +71,8 @@ def build_sessions(
             trace = load_trace(db, session)
             cited = _cited(list(filter(is_well_formed, trace.references)), records)
             around = msgspec.structs.replace(surroundings[session.id], records=cited)
-            return Job(msgspec.json.encode(trace) if parallel else trace, sessions.is_live(session), around)
+            sent = msgspec.json.encode(trace) if parallel else trace
+            return Job(sent, sessions.is_live(session), around, spellings[session.id])
 
         if parallel := len(missing) >= _PARALLEL_FROM:
             # Once, for all the forked workers.
@@ -95,7 +99,8 @@ def _build_batch(work: tuple[ViewOptions, Links, Sequence[Job]]) -> list[bytes]:
 
 
 def _build(job: Job, view: ViewOptions, links: Links) -> Built:
-    report = view.report(decode_trace(job.trace) if isinstance(job.trace, bytes) else job.trace, job.live)
+    trace = decode_trace(job.trace) if isinstance(job.trace, bytes) else job.trace
+    report = view.report(trace, job.live, job.spellings)
     outputs = list(session_outputs(report, links, job.around)) if report.tree.agents else []
     pages = tuple(output for output in outputs if isinstance(output, Page))
     return Built(summarise(report), pages, tuple(o for o in outputs if isinstance(o, Download)), job.around.records)

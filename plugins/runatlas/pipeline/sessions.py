@@ -9,6 +9,7 @@ from runatlas.analysis.prices import Overrides
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.status import is_live
 from runatlas.model import Level, Trace, public_agent_id
+from runatlas.pipeline.branches import Spellings, hidden_branches, with_branches_as_shown
 from runatlas.privacy.gate import gate
 from runatlas.settings import Settings
 from runatlas.store.database import open_store, transaction
@@ -25,8 +26,10 @@ class ViewOptions(NamedTuple):
     redact: tuple[str, ...]
     prices: Overrides
 
-    def report(self, trace: Trace, live: bool) -> SessionReport:
-        return SessionReport(gate(trace, self.level, self.redact), live, self.prices)
+    def report(self, trace: Trace, live: bool, spellings: Spellings | None = None) -> SessionReport:
+        """Gates a trace and analyses it. `spellings` are those that its branches have in other sessions."""
+        gated = with_branches_as_shown(gate(trace, self.level, self.redact), spellings or {})
+        return SessionReport(gated, live, self.prices)
 
 
 class Sessions:
@@ -39,6 +42,7 @@ class Sessions:
         self.selection = Places(settings).selection()
         with open_store(settings.store) as db:
             self.stored = select_sessions(db, self.selection, options.exclude)
+            self.spellings = hidden_branches(db, self.stored, options.redact)
         self.with_pages = {session.id: session for session in self.stored if session.has_page}
 
     def is_live(self, session: StoredSession) -> bool:
@@ -56,7 +60,7 @@ class Sessions:
             for session in sessions:
                 with transaction(db, "DEFERRED"):
                     trace = load_trace(db, session)
-                yield self.view.report(trace, self.is_live(session))
+                yield self.view.report(trace, self.is_live(session), self.spellings.get(session.id))
 
 
 def find_agent(session_id: str, given: str, public_ids: Collection[str]) -> str:

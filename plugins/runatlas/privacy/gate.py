@@ -32,6 +32,7 @@ from runatlas.model import (
     response_key,
     step_id,
 )
+from runatlas.model.branches import BRANCH_KEY, BranchSwitch, branch_key
 from runatlas.model.rewrite import in_order
 from runatlas.privacy.scrub import MARKER, Scrubber, local_user_names
 from runatlas.privacy.tools import public_tool_name
@@ -61,6 +62,9 @@ def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
     tool = text if level == "full" else public_tool_name
     ids: dict[str | None, str] = {agent.id: agent.public_id for agent in trace.agents}
 
+    # A guess at a branch's name can be checked against its key, so the key is a label too.
+    default_key, switches = (None, ()) if level == "structure" else (trace.default_branch_key, trace.branch_switches)
+
     def run_id(name: str) -> str:
         return name if _RUN_ID.fullmatch(name) else public_agent_id(trace.id, name)
 
@@ -73,6 +77,8 @@ def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
         repo=label(trace.repo),
         branch=label(trace.branch),
         earlier_branches=_earlier_branches(trace, label),
+        default_branch_key=default_key and _branch_key(default_key),
+        branch_switches=tuple(BranchSwitch(_branch_key(s.key), scrub(s.name), s.t_ms) for s in switches),
         host_id=scrub(trace.host_id),
         instance=trace.instance if is_opaque_id(trace.instance) else "unknown",
         sample=trace.sample,
@@ -179,6 +185,10 @@ def _earlier_branches(trace: Trace, label: Filter) -> tuple[str, ...]:
     """Each once, though two names may be scrubbed to the same."""
     names = dict.fromkeys(map(label, trace.earlier_branches))
     return tuple(name for name in names if name and name != label(trace.branch))
+
+
+def _branch_key(key: str) -> str:
+    return key if BRANCH_KEY.fullmatch(key) else branch_key(key)
 
 
 def _key(key: str) -> str:

@@ -1,5 +1,6 @@
 """What a reader hands to the builder: each agent's log, and how the agents are joined. Times are epoch milliseconds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -78,8 +79,8 @@ class SessionDraft:
     cwd: str | None = None
     titles: list[str | None] = field(default_factory=list)
     """The best first. The builder takes the first that quotes no prompt."""
-    branches: list[str] = field(default_factory=list)
-    """In the order in which it was on them."""
+    branches: Sequence[str | tuple[str, int | None]] = field(default_factory=list)
+    """In the order in which it was on them, each with the time of its first record there, if that is known."""
     opened_ms: int | None = None
     forked_from: str | None = None
     """The session that its own records name as their origin."""

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from runatlas.model import MAIN, Remark, Trace
+from runatlas.model.branches import switches_from
 from runatlas.model.rewrite import starting_at, without_agents, without_records_before
 
 
@@ -86,6 +87,7 @@ def _from_first_own_turn(trace: Trace, last_copy_ms: int) -> Trace:
             if turn.end_ms is None or turn.end_ms >= start_ms
         ),
         edges=tuple(e for e in trace.edges if e.kind == "spawn" or e.t_ms is None or e.t_ms >= start_ms),
+        branch_switches=switches_from(trace.branch_switches, start_ms),
     )
     trimmed = without_records_before(trimmed, start_ms, spare=("agents", "turns", "usage", "reported", "edges"))
     return starting_at(trimmed, trace.start_epoch_ms + start_ms)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from runatlas.model import Trace
+from runatlas.model.branches import branch_key
 from runatlas.store.conversations import conversation_digests
 from runatlas.store.copies import without_copies
 from runatlas.store.payers import Payers, ResponseName, holders, shared_names
@@ -89,9 +90,20 @@ def _insert_responses(db: sqlite3.Connection, trace: Trace) -> None:
         (trace.id, trace.harness, trace.host_id, seniority, branches),
     )
     db.executemany(
+        "INSERT INTO session_branches VALUES (?, ?, ?, ?)",
+        ((trace.id, key, name, trace.cwd) for key, name in _branches_by_key(trace).items()),
+    )
+    db.executemany(
         "INSERT INTO responses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
         ((trace.id, u.key, u.request_key, u.agent_id, u.model, *u.counts) for u in trace.usage if not u.inherited),
     )
+
+
+def _branches_by_key(trace: Trace) -> dict[str, str]:
+    """Format 1 has no keys, so there a name stands for itself."""
+    keyed = {switch.key: switch.name for switch in trace.branch_switches}
+    others = {trace.branch, *trace.earlier_branches} - set(keyed.values())
+    return {branch_key(name): name for name in others if name} | keyed
 
 
 def _write_settled(db: sqlite3.Connection, trace: Trace, readings: dict[Origin, bytes], payers: dict[str, str]) -> None:

@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from runatlas.code_digest import parser_digest
@@ -13,8 +13,9 @@ from runatlas.errors import RunatlasError
 from runatlas.model import is_folder_name
 from runatlas.model.files import TRACE_FORMAT, SessionFiles, SourceFile
 from runatlas.readers import discovery
+from runatlas.readers.builder.worktrees import repos_beside, shares_a_branch
 from runatlas.readers.registry import reader_named
-from runatlas.repository import pseudonym
+from runatlas.repository import Repository, pseudonym
 from runatlas.settings import AUTO, Settings, Source
 from runatlas.store.places import Places
 from runatlas.store.queries import Origin
@@ -116,7 +117,7 @@ def scan_past_faults(settings: Settings, this_repos: Collection[str], also_auto:
                 seen = [places.of_path(inside)]
             elif session.format == TRACE_FORMAT:
                 continue
-            elif session.session_id in this_repos or settings.repository.holds(_cwd_of(session)):
+            elif session.session_id in this_repos or _ran_in(settings.repository, session):
                 seen = [AUTO, places.this_repo]
             elif settings.options.scope == "all":
                 seen = [AUTO]
@@ -156,6 +157,26 @@ def source_folders(
             if faults is None:
                 raise RunatlasError(fault)
             faults.append(fault)
+
+
+def _ran_in(repository: Repository, session: SessionFiles) -> bool:
+    """In one of its checkouts, or in a worktree that has been removed since."""
+    cwd = _cwd_of(session)
+    if repository.holds(cwd):
+        return True
+    if not any(beside.git_dir == repository.git_dir for beside in repos_beside(cwd)):
+        return False
+    return shares_a_branch(repository, _branches_of(session))
+
+
+@lru_cache(maxsize=4096)
+def _branches_of(session: SessionFiles) -> tuple[str, ...]:
+    try:
+        trace = discovery.read_session(session).trace
+    except (RunatlasError, OSError):
+        # It is not known to be this repo's, so its faults are not this repo's to report.
+        return ()
+    return tuple(switch.name for switch in trace.branch_switches)
 
 
 def _cwd_of(session: SessionFiles) -> str | None:

@@ -1,11 +1,13 @@
-"""Says whether a path in a transcript lies inside the session's repo. It may come from any system."""
+"""Names a session's repo, and says whether a path lies inside it. The path may come from any system."""
 
 import os
 import posixpath
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from runatlas.model.values import folder_name
+from runatlas.readers.builder.worktrees import Worktree, repos_beside, shares_a_branch, worktree_at
 from runatlas.repository import Repository
 
 _ADDRESS = re.compile(r"[a-z][a-z0-9+.-]+://")
@@ -15,6 +17,7 @@ _DRIVE_IN_GIT_BASH = re.compile(r"^/([A-Za-z])/")
 _DRIVE = re.compile(r"[A-Za-z]:(?:/|$)")
 # Where tools keep a repo's worktrees inside its checkout.
 _NESTED_WORKTREE = re.compile(r"/(?:\.[\w-]+/worktrees|\.worktrees)/[^/]+")
+_PULL_REQUEST = re.compile(r"/([\w.-]+)/(?:pull|pulls|pull-requests|-/merge_requests)/\d+")
 
 
 def resolve(path: str, cwd: str | None) -> str:
@@ -35,10 +38,40 @@ def resolve(path: str, cwd: str | None) -> str:
 class SessionRepo:
     """The checkouts of the repo in which a session ran: from git where the folder exists, else from its path."""
 
-    def __init__(self, cwd: str | None) -> None:
+    def __init__(self, cwd: str | None, branches: Sequence[str] = (), pull_requests: Sequence[str] = ()) -> None:
         self._cwd = resolve(cwd, None) if cwd else None
-        # The innermost first, since a worktree may lie inside the main checkout.
-        self._roots = sorted(_checkouts(self._cwd), key=len, reverse=True) if self._cwd else []
+        self.name: str | None = None
+        """None if nothing tells it. A worktree's own name never stands for it."""
+        self.default_branch: str | None = None
+        roots = self._identify(self._cwd, branches, pull_requests) if self._cwd else set()
+        # The innermost first, since a worktree may lie inside the main checkout. A home folder is no repo.
+        self._roots = sorted(filter(folder_name, roots), key=len, reverse=True)
+
+    def _identify(self, cwd: str, branches: Sequence[str], pull_requests: Sequence[str]) -> set[str]:
+        """Sets the name and the default branch, and returns the checkouts."""
+        if repository := _repository_at(cwd):
+            # Git knows the folder by its real path, and the transcript perhaps through a link.
+            below = Path(cwd).resolve().relative_to(repository.root).as_posix()
+            return self._ask_git(repository) | {cwd.removesuffix(f"/{below}")}
+        worktree = worktree_at(cwd, branches)
+        root, name, main = worktree or Worktree(cwd)
+        roots = {root, main or root}
+        beside = (found for found in repos_beside(cwd) if shares_a_branch(found, branches))
+        if repository := _repository_at(main) or next(beside, None):
+            return self._ask_git(repository) | roots
+        self.name = name or _repo_of(pull_requests)
+        if worktree or not folder_name(cwd):
+            return roots
+        if self.name and f"/{self.name}/" in cwd and folder_name(cwd) != self.name:
+            # It ran in a subfolder of the repo that its pull requests name.
+            return {cwd.rpartition(f"/{self.name}/")[0] + f"/{self.name}"}
+        self.name = self.name or folder_name(cwd)
+        return roots
+
+    def _ask_git(self, repository: Repository) -> set[str]:
+        self.name = repository.name
+        self.default_branch = repository.default_branch
+        return {folder.as_posix() for folder in repository.worktrees}
 
     @property
     def is_known(self) -> bool:
@@ -62,19 +95,18 @@ class SessionRepo:
         return None
 
 
-def _checkouts(cwd: str) -> set[str]:
-    roots = {cwd}
-    if worktree := _NESTED_WORKTREE.search(cwd):
-        roots = {cwd[: worktree.start()]}
-    if os.path.isabs(cwd) and os.path.isdir(cwd):
-        repository = Repository(Path(cwd))
-        if repository.git_dir and folder_name(str(repository.root)):
-            roots = {folder.as_posix() for folder in repository.worktrees}
-            # Git knows the folder by its real path, and the transcript perhaps through a link.
-            below = Path(cwd).resolve().relative_to(repository.root).as_posix()
-            roots.add(cwd.removesuffix(f"/{below}"))
+def _repository_at(folder: str | None) -> Repository | None:
+    if not folder or not os.path.isabs(folder) or not os.path.isdir(folder):
+        return None
+    repository = Repository(Path(folder))
     # A home folder is no repo, even if it is under version control.
-    return {root for root in roots if folder_name(root)}
+    return repository if repository.git_dir and folder_name(str(repository.root)) else None
+
+
+def _repo_of(pull_requests: Sequence[str]) -> str | None:
+    """The repo that they all name, if they agree."""
+    names = {match[1] for match in map(_PULL_REQUEST.search, pull_requests) if match}
+    return names.pop() if len(names) == 1 else None
 
 
 def _is_within(path: str, root: str) -> bool:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from runatlas.model import MAIN, Agent, Edge, Reference, Trace, is_folder_name, public_agent_id
+from runatlas.model.branches import BranchSwitch, branch_key
 from runatlas.model.conversation import Packer
-from runatlas.model.values import bounded, folder_name, one_line
+from runatlas.model.values import bounded, one_line
 from runatlas.readers.builder import steps
 from runatlas.readers.builder.labels import unless_quoted
 from runatlas.readers.builder.log import AgentLog
@@ -42,9 +43,11 @@ def build_session(draft: SessionDraft, keeps_words: bool) -> BuiltSession:
     start_epoch_ms = _session_start(agents)
     clock = Clock(start_epoch_ms)
     cwd = one_line(draft.cwd, _PATH_CHARS)
-    repo = SessionRepo(cwd)
     ids = {agent.id for agent in agents}
-    branches = _newest_first(draft.branches)
+    visits = [(visit, None) if isinstance(visit, str) else visit for visit in draft.branches]
+    branches = _newest_first([name for name, _ in visits])
+    opened = [made.value for log in working for made in log.calls.made if made.kind == "pr"]
+    repo = SessionRepo(cwd, branches, [*draft.pull_requests, *opened])
     forked_from = draft.forked_from if is_folder_name(draft.forked_from or "") else None
     calls = (span for log in calling for span in steps.spans_of(log, clock, repo, ids))
     reviews = (replace(s, start_ms=clock.at(s.start_ms), end_ms=clock.maybe_at(s.end_ms)) for s in draft.reviews)
@@ -55,9 +58,11 @@ def build_session(draft: SessionDraft, keeps_words: bool) -> BuiltSession:
         opened_epoch_ms=draft.opened_ms,
         title=_title(draft),
         cwd=cwd,
-        repo=folder_name(cwd),
+        repo=one_line(repo.name),
         branch=branches[0] if branches else None,
         earlier_branches=tuple(branches[1:]),
+        default_branch_key=repo.default_branch and branch_key(repo.default_branch),
+        branch_switches=_switches(visits, clock),
         forked_from=forked_from,
         fork_source="fork_marker" if forked_from else None,
         has_conversation=keeps_words,
@@ -102,6 +107,18 @@ def _session_start(agents: list[AgentDraft]) -> int | None:
 def _newest_first(branches: list[str]) -> list[str]:
     names = map(one_line, dict.fromkeys(reversed(branches)))
     return [name for name in names if name and name != "HEAD"]
+
+
+def _switches(branches: list[tuple[str, int | None]], clock: Clock) -> tuple[BranchSwitch, ...]:
+    """It was on the first from its start. A switch without a time takes that of the one before."""
+    switches: list[BranchSwitch] = []
+    for written, epoch_ms in branches:
+        name = one_line(written)
+        if not name or (switches and switches[-1].name == name):
+            continue
+        t_ms = max(clock.maybe_at(epoch_ms) or 0, switches[-1].t_ms) if switches else 0
+        switches.append(BranchSwitch(branch_key(name), name, t_ms))
+    return tuple(switches)
 
 
 def _title(draft: SessionDraft) -> str | None:

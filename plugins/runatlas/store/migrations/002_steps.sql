@@ -35,6 +35,17 @@ CREATE TABLE session_refs (
     PRIMARY KEY (session_id, agent_id, kind, value)
 ) WITHOUT ROWID;
 
+-- Not part of the contract. It tells, without loading any trace, which sessions share a branch and how each spells it.
+CREATE TABLE session_branches (
+    session_id TEXT NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+    -- A hash of the unscrubbed name.
+    key TEXT NOT NULL,
+    name TEXT NOT NULL,
+    -- The session's folder, which may show the user's name that is to be hidden.
+    cwd TEXT,
+    PRIMARY KEY (session_id, key)
+) WITHOUT ROWID;
+
 -- From the earlier session to the later.
 CREATE TABLE session_links (
     from_session_id TEXT NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
