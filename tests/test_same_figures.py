@@ -4,6 +4,7 @@ import csv
 import html
 import json
 import re
+import shutil
 from collections import defaultdict
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from tests.running import run
 from tests.transcripts import workflow
 
 pytestmark = pytest.mark.usefixtures("work")
+
+FORKS = ("cases/forked-session", "cases/replayed-history", "cases/reused-message-id")
 
 
 def words(markup):
@@ -40,7 +43,21 @@ def inspect(path):
     return figures, Path("inspected.html").read_text("utf-8")
 
 
-@pytest.mark.parametrize("corpus", ["made up", *CORPORA])
+def path_of(session):
+    """Its main transcript. Without one, its folder, or a folder with just its agents' files."""
+    first = Path(session.files[0].path)
+    if not first.name.startswith(("agent-", "journal", "wf_")):
+        return first
+    for folder in first.parents:
+        if folder.name == session.session_id:
+            return folder
+    Path(session.session_id).mkdir()
+    for file in session.files:
+        shutil.copy(file.path, session.session_id)
+    return session.session_id
+
+
+@pytest.mark.parametrize("corpus", ["made up", *CORPORA, *FORKS])
 def test_every_session_and_run_has_the_same_figures_everywhere(corpus, request, work):
     if corpus == "made up":
         workflow().write("projects")
@@ -71,7 +88,7 @@ def test_every_session_and_run_has_the_same_figures_everywhere(corpus, request, 
         assert f"Elapsed {duration(row['elapsed_ms'])}" in page[0]
 
         (session,) = places[row["id"]]
-        figures, inspected = inspect(session.files[0].path)
+        figures, inspected = inspect(path_of(session))
         worked = [section["agent_id"] for section in shown["critical_path"] if section["kind"] == "work"]
         expected = (page, list(dict.fromkeys(worked)), row["never_reported_back"])
         if (headline(inspected), figures["meta"]["critical_path"], figures["meta"]["no_result"]) != expected:

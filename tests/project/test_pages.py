@@ -122,3 +122,38 @@ def test_a_damaged_record_is_named_by_the_build(solo):
 def test_an_empty_graph_has_pages(solo):
     solo.run("init")
     assert "No decision is on record yet." in texts(site_of(solo.folder))["project/"]
+
+
+def test_a_decision_made_again_takes_the_new_end_and_is_in_the_log(solo, on_day):
+    on_day(10)
+    solo.decide("Freeze the schema", "A release is near.")
+    solo.decide("Freeze the schema", "The date is set.", valid_until="2026-12-12")
+    assert solo.json("show", "Freeze the schema")["status"] == "current"
+    on_day(13)
+    assert solo.json("show", "Freeze the schema")["status"] == "expired"
+    assert "Decided again, until 2026-12-12:</b>\nThe date is set." in texts(site_of(solo.folder))["project/"]
+    solo.decide("Freeze the schema", "The release slipped.", valid_until="2026-12-20")
+    assert solo.json("show", "Freeze the schema")["status"] == "current"
+
+
+def test_a_rejected_decision_supersedes_nothing(team):
+    team.decide("Use Redis")
+    team.invoke("architect", "ApproveArchitecture", "Use Redis")
+    team.decide("Use files")
+    team.link("architect", "Decision:Use files", "supersedes", "Decision:Use Redis")
+    assert team.invoke("architect", "AdvanceDecision", "Use files", to="rejected")["outcome"] == "PASS"
+    assert team.json("show", "Use Redis")["status"] == "accepted"
+
+
+@pytest.mark.parametrize(
+    ("dates", "banner"),
+    [({}, "Answered flag"), ({"valid_until": "2026-12-01"}, "Open flag"), ({"valid_from": "2030-01-01"}, "Open flag")],
+)
+def test_only_a_valid_link_answers_a_flag(team, on_day, dates, banner):
+    on_day(10)
+    team.invoke("developer", "ProposeAPI", "total", description="Adds up an invoice.")
+    assert team.invoke("architect", "DeprecateAPI", "total")["outcome"] == "FLAG"
+    team.decide("Drop totals")
+    assert team.link("architect", "Decision:Drop totals", "applies_to", "API:total", **dates)["outcome"] == "PASS"
+    (page,) = (text for path, text in texts(site_of(team.folder)).items() if "objects/api-total" in path)
+    assert banner in page

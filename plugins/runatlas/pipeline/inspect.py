@@ -39,7 +39,7 @@ def inspect_run(path: Path, settings: Settings, groups_file: Path | None) -> tup
     report = _report(trace, settings)
     if around:
         run, agents = next((found.run, found.agents) for found in report.runs if found.run.id == path.name)
-    elif path.is_dir() and len(report.runs) == 1 and all(agent.run_id for agent in report.tree.tasks):
+    elif _holds_just_a_run(path, report):
         run, agents = report.runs[0].run, report.runs[0].agents
     else:
         run, agents = Run(trace.id, name=report.title), report.tree.tasks or report.tree.ordered
@@ -47,6 +47,13 @@ def inspect_run(path: Path, settings: Settings, groups_file: Path | None) -> tup
             run = Run(trace.id, name=report.title, phases=report.runs[0].run.phases)
     groups = _read_groups(groups_file, trace.agents, Scrubber(settings.options.redact)) if groups_file else None
     return report, analyse_run(run, agents, groups)
+
+
+def _holds_just_a_run(path: Path, report: SessionReport) -> bool:
+    if not path.is_dir() or len(report.runs) != 1:
+        return False
+    is_sessions_folder = path.name == report.trace.id and path.name != report.runs[0].run.id
+    return not is_sessions_folder and all(agent.run_id for agent in report.tree.tasks)
 
 
 def list_runs(settings: Settings) -> Iterator[tuple[str, SessionReport, RunReport]]:
