@@ -19,6 +19,7 @@ from runatlas.pages.render import render
 
 _MOST_LINES = 31
 _MOST_STOPS = 9
+_MOST_NAMED = 5
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -28,6 +29,14 @@ class Line(NamedTuple):
     name: str
     href: str | None
     spend: Spend
+
+
+class Gap(NamedTuple):
+    """A model that lacks some rates, and the sessions that need them."""
+
+    model: str
+    spend: Spend
+    sessions: list[Stop]
 
 
 def cost_outputs(summaries: Sequence[SessionSummary], site_links: Links) -> Iterator[Page | Download]:
@@ -54,6 +63,7 @@ def cost_outputs(summaries: Sequence[SessionSummary], site_links: Links) -> Iter
         ),
         by_session=_lines(summaries, session_stop),
         unpriced=[line for line in by_model if line.spend.unpriced_tokens],
+        gaps=_gaps(summaries, session_stop),
         reporting=reporting,
         reported_as=recorded(all(summary.sample for summary in reporting)),
         savings=[summary.savings_usd for summary in summaries if summary.savings_usd is not None],
@@ -62,9 +72,23 @@ def cost_outputs(summaries: Sequence[SessionSummary], site_links: Links) -> Iter
         flow=_flow(summaries, session_stop, spend, sample, links) if spend.usd else None,
         price_table=table_version(),
         MOST_LINES=_MOST_LINES,
+        MOST_NAMED=_MOST_NAMED,
     )
     yield Page("cost/", "Cost", str(html), f"{spend.cost} estimated, for {spend.token_words}")
     yield Download("cost/cost.csv", _csv(summaries))
+
+
+def _gaps(summaries: Sequence[SessionSummary], session_stop: Callable[[SessionSummary, CostRow], Stop]) -> list[Gap]:
+    """Those with the most unpriced tokens first, each with its latest session first."""
+    spends: dict[str, Spend] = defaultdict(Spend)
+    sessions: dict[str, dict[Stop, None]] = defaultdict(dict)
+    for summary in reversed(summaries):
+        for row in summary.cost_rows:
+            if row.spend.missing_rates:
+                spends[row.model].add(row.spend)
+                sessions[row.model][session_stop(summary, row)] = None
+    gaps = (Gap(model, spend, list(sessions[model])) for model, spend in spends.items())
+    return sorted(gaps, key=lambda gap: -gap.spend.unpriced_tokens)
 
 
 def _rebuild_cost(amounts_usd: Sequence[float | None]) -> str:
