@@ -178,5 +178,8 @@ def _usage(old: Trace, new: Trace, outranked: bool) -> Iterator[Usage]:
             kept,
             **dict(zip(("input", "output", "cache_read", "cache_write_5m", "cache_write_1h"), counts, strict=True)),
             partial=known.partial and usage.partial,
+            provider=usage.provider or known.provider,
+            tier=usage.tier or known.tier,
+            region=usage.region or known.region,
         )
     yield from (usage for usage in old.usage if usage.key not in matched)
