@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from runatlas.model import is_folder_name, response_key
 from runatlas.model.files import SessionFiles, SourceFile
 from runatlas.model.values import epoch_ms, one_line
-from runatlas.readers.jsonl import NoticeLog
+from runatlas.readers.jsonl import NoticeLog, Reader
 from runatlas.readers.omp.entries import ENTRIES, Entry
 
 FORMAT = "omp"
@@ -30,6 +31,13 @@ _ENTRY_TYPES = frozenset(
 )
 
 
+class _Settings(Struct, rename="camel"):
+    session_dir: str | None = None
+
+
+_SETTINGS = Reader(_Settings)
+
+
 def default_folders() -> list[Path]:
     """Where OMP and pi keep sessions. The folders need not exist."""
     home = Path.home()
@@ -41,6 +49,11 @@ def default_folders() -> list[Path]:
     folders = [root / below for root in roots for below in ("sessions", "archive/sessions")]
     if named := os.environ.get("PI_CODING_AGENT_SESSION_DIR"):
         folders.append(Path(os.path.expanduser(named)))
+    for root in (*roots, Path.cwd() / ".pi"):
+        settings = _SETTINGS.document(SourceFile(str(root / "settings.json"), 0, 0), NoticeLog())
+        if settings and settings.session_dir:
+            # As in pi, a relative folder lies below the working directory.
+            folders.append(Path.cwd() / os.path.expanduser(settings.session_dir))
     return list(dict.fromkeys(folders))
 
 

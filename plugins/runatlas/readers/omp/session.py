@@ -15,6 +15,7 @@ from runatlas.readers.omp.messages import merge_messages
 from runatlas.readers.omp.peers import Message, ReceivedResult
 from runatlas.readers.omp.returns import find_returns
 from runatlas.readers.omp.state import Transcript
+from runatlas.readers.omp.tool_usage import beyond_children
 from runatlas.readers.protocol import ReadOptions
 
 
@@ -33,6 +34,7 @@ def draft_session(files: SessionFiles, options: ReadOptions) -> SessionDraft:
         _agent(name, tree, results.get(name, []), woken_ms.get(name, 0)) for name in _names(tree, results, messages)
     ]
     _count_each_response_once(agents, tree)
+    _count_tool_usage(agents, tree)
     folders = (transcript.cwd for transcript in (*tree.transcripts.values(), *tree.copies.values()))
     return SessionDraft(
         id=files.session_id,
@@ -160,6 +162,24 @@ def _count_each_response_once(agents: list[AgentDraft], tree: AgentTree) -> None
         log.usage = []
     for usage in once.values():
         logs.get(usage.agent_id, logs[MAIN]).add(usage)
+
+
+def _count_tool_usage(agents: list[AgentDraft], tree: AgentTree) -> None:
+    """A total includes those of the children's own tools, so the earliest is settled first."""
+    logs = {agent.id: agent.log for agent in agents}
+    below = defaultdict(list)
+    for child, spawn in tree.spawns.items():
+        below[spawn.sender].append(child)
+    every = {spent.total.key: spent for own in tree.transcripts.values() for spent in own.tool_usage}
+    for spent in sorted(every.values(), key=lambda spent: spent.total.t_ms or 0):
+        family = dict.fromkeys(spent.children)
+        waiting = list(family)
+        while waiting:
+            found = [child for child in below[waiting.pop()] if child not in family]
+            family.update(dict.fromkeys(found))
+            waiting += found
+        if usage := beyond_children(replace(spent, children=tuple(family)), logs):
+            logs.get(usage.agent_id, logs[MAIN]).add(usage)
 
 
 def _origin(main: Transcript, session_id: str) -> str | None:

@@ -6,6 +6,7 @@ from runatlas.model import Record, Trigger
 from runatlas.readers.builder.log import AgentLog
 from runatlas.readers.jsonl import NoticeLog
 from runatlas.readers.omp.peers import Peers
+from runatlas.readers.omp.tool_usage import ToolUsage
 from runatlas.readers.omp.tools import Call
 
 
@@ -46,6 +47,7 @@ class Transcript(Struct):
     advised: list[Advice] = []
     notes: dict[int, list[str]] = {}
     """For an advisor, the advice that it gave, by the index of the turn."""
+    tool_usage: list[ToolUsage] = []
     inline: "list[Transcript]" = []
     """The children whose messages are in this file."""
     notices: NoticeLog = field(default_factory=NoticeLog)

@@ -15,6 +15,7 @@ from runatlas.readers.omp.entries import Block, Entry, EntryMessage, Fields, fie
 from runatlas.readers.omp.layout import cwd_in, run_agent_id
 from runatlas.readers.omp.peers import agent_id, parent_message
 from runatlas.readers.omp.state import Advice, Header, Transcript
+from runatlas.readers.omp.tool_usage import ToolUsage
 from runatlas.readers.omp.tools import Call
 from runatlas.readers.omp.usage import usage_of
 
@@ -97,7 +98,7 @@ class TranscriptReader:
             self.log.prompts.append(prompt)
 
     def _count_usage(self, entry: Entry, is_copied: bool) -> None:
-        # A tool result may repeat what its children spent, so of messages only replies count.
+        # A tool's result may repeat what its children spent, so it is counted apart.
         spender = entry.message if entry.message and entry.message.role == "assistant" else entry
         if not spender.usage:
             return
@@ -107,6 +108,15 @@ class TranscriptReader:
             self.log.add(replace(usage, agent_id=MAIN, inherited=True, t_ms=None))
         elif usage:
             self.log.add(usage)
+
+    def _note_tool_usage(self, message: EntryMessage, call: Call | None, children_before: int) -> None:
+        children = self.peers.children[children_before:]
+        if not children and call and call.action == "agent":
+            # It collects the work of children that an earlier call started.
+            children = self.peers.children
+        # The tool chose its own model, which need not be the agent's.
+        if total := usage_of(message.usage, self.log.agent_id, self._key(), message.model, self.now):
+            self.transcript.tool_usage.append(ToolUsage(total, tuple(child.id for child in children)))
 
     def _key(self) -> str:
         """A copy keeps an entry's id and time. The id alone is too short to be unique, and format 1 has none."""
@@ -144,7 +154,11 @@ class TranscriptReader:
         elif message.role == "assistant":
             self._reply(message)
         elif message.role == "toolResult":
+            call = self.open_calls.get(message.tool_call_id or "")
+            children_before = len(self.peers.children)
             self._result(message)
+            if message.usage:
+                self._note_tool_usage(message, call, children_before)
         elif message.role in ("custom", "hookMessage"):
             self._delivery(message.custom_type, text_of(message.content), fields(message.details))
         elif message.role == "developer":
