@@ -29,7 +29,10 @@ class EntryMessage(_Part):
     attribution: str | None = None
     synthetic: bool | None = None
     steering: bool | None = None
+    provider: str | None = None
     model: str | None = None
+    response_model: str | None = None
+    """The model that answered, where a router chose another than the one asked for."""
     response_id: str | None = None
     usage: Any = None
     stop_reason: str | None = None
@@ -61,6 +64,8 @@ class Entry(_Part):
     agent: str | None = None
     model: str | None = None
     model_id: str | None = None
+    provider: str | None = None
+    service_tier: Any = None
     usage: Any = None
     tokens_before: Any = None
     tokens_after: Any = None

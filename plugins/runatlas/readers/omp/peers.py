@@ -8,7 +8,7 @@ from runatlas.model import MAIN, Evidence, Outcome, Record, Usage, response_key
 from runatlas.model.values import bounded, epoch_ms, one_line
 from runatlas.readers.omp.entries import Fields, fields, items, rows, word
 from runatlas.readers.omp.tools import Call
-from runatlas.readers.omp.usage import usage_of
+from runatlas.readers.omp.usage import served_by, usage_of
 
 _RESULT_TAG = re.compile(r'<task-result id="([^"]{1,300})"[^>]{0,300}? status="([a-z ]{0,40})')
 _PARENT_NOTE = re.compile(r"from parent agent `([^`\n]{1,300})`\.\s+Parent IRC message:(.*)", re.DOTALL)
@@ -108,6 +108,9 @@ class Peers(Struct):
         """Notes a child from its row in a spawning call's result."""
         model = _bare_model(row.get("resolvedModel")) or one_line(row.get("model"))
         total = usage_of(row.get("usage"), child, response_key(call.response, call.id, child), model, t_ms)
+        provider, slash, _ = word(row.get("resolvedModel")).partition("/")
+        if total and slash:
+            total = served_by(total, provider, {})
         prompt = bounded(row.get("assignment") or row.get("task"))
         agent_type, description = one_line(row.get("agent")), one_line(row.get("description"))
         self.children.append(Child(child, call.start_ms, call.response, agent_type, description, prompt, model, total))

@@ -55,6 +55,8 @@ class Transcript(Struct):
     # What only the reading of further entries needs.
     latest_ms: int = 0
     model_in_use: str | None = None
+    provider_in_use: str | None = None
+    tiers: dict[str, str] = {}
     open_calls: dict[str, Call] = {}
     seen: set[tuple[str, int]] = set()
     """The id and time of each entry, since a file may repeat some."""

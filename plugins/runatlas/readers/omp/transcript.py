@@ -17,7 +17,7 @@ from runatlas.readers.omp.peers import agent_id, parent_message
 from runatlas.readers.omp.state import Advice, Header, Transcript
 from runatlas.readers.omp.tool_usage import ToolUsage
 from runatlas.readers.omp.tools import Call
-from runatlas.readers.omp.usage import usage_of
+from runatlas.readers.omp.usage import served_by, tiers_of, usage_of
 
 _ONLY_OMP_WRITES = ("title", "title_change", "session_init", "model_usage")
 _STOPS: dict[str | None, tuple[Outcome | None, Evidence]] = {
@@ -84,8 +84,12 @@ class TranscriptReader:
         elif entry.type == "model_change":
             transcript.is_omp |= bool(entry.model)
             transcript.model_in_use = entry.model_id or (entry.model or "").split("/", 1)[-1]
+            transcript.provider_in_use = entry.provider or (entry.model or "").partition("/")[0]
+        elif entry.type == "service_tier_change":
+            transcript.tiers = tiers_of(entry.service_tier)
         elif message and message.role == "assistant":
             transcript.model_in_use = message.model or transcript.model_in_use
+            transcript.provider_in_use = message.provider or transcript.provider_in_use
 
     def _note_copy(self, entry: Entry) -> None:
         self.transcript.has_copies = True
@@ -103,7 +107,11 @@ class TranscriptReader:
         if not spender.usage:
             return
         model = spender.model or self.transcript.model_in_use
+        if entry.message:
+            model = entry.message.response_model or model
         usage = usage_of(spender.usage, self.log.agent_id, self._key(), model, self.now)
+        if usage:
+            usage = served_by(usage, spender.provider or self.transcript.provider_in_use, self.transcript.tiers)
         if usage and is_copied:
             self.log.add(replace(usage, agent_id=MAIN, inherited=True, t_ms=None))
         elif usage:

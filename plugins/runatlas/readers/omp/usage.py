@@ -1,10 +1,13 @@
 """The tokens and dollars of one response."""
 
+from msgspec.structs import replace
+
 from runatlas.model import Usage
 from runatlas.model.values import count, one_line
 from runatlas.readers.omp.entries import fields
 
 _MAX_USD = 10**6
+_FAMILIES = {"anthropic": "claude", "openai": "gpt", "google": "gemini"}
 
 
 def usage_of(stated: object, agent_id: str, key: str, model: str | None, t_ms: int) -> Usage | None:
@@ -26,6 +29,28 @@ def usage_of(stated: object, agent_id: str, key: str, model: str | None, t_ms: i
         reported_usd=_dollars(tokens.get("cost")),
     )
     return usage if any(usage.counts) else None
+
+
+def tiers_of(setting: object) -> dict[str, str]:
+    """The service tier for each family of models. The setting is one word for all, or a word for each."""
+    if setting == "openai-only":
+        setting = {"openai": "priority"}
+    elif setting == "claude-only":
+        setting = {"anthropic": "priority"}
+    elif isinstance(setting, str):
+        setting = dict.fromkeys(_FAMILIES, setting)
+    tiers = {family: one_line(tier) for family, tier in fields(setting).items()}
+    return {family: tier for family, tier in tiers.items() if tier and tier not in ("auto", "default", "none")}
+
+
+def served_by(usage: Usage, provider: str | None, tiers: dict[str, str]) -> Usage:
+    """The same tokens, with their provider and the tier that was asked of it."""
+    family = next((name for name, mark in _FAMILIES.items() if mark in usage.model), "")
+    tier = tiers.get(family)
+    if family == "anthropic":
+        # Of Claude, priority asks for fast mode, and the other tiers ask for nothing.
+        return replace(usage, provider=one_line(provider), fast=tier == "priority")
+    return replace(usage, provider=one_line(provider), tier=tier)
 
 
 def _dollars(cost: object) -> float | None:
