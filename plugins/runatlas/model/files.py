@@ -16,6 +16,8 @@ class SourceFile(Record, frozen=True):
     mtime_ns: int
     name: str = ""
     """Its path below the project's folder, with `/`, so that it is the same after a move. Set by the reader."""
+    written_as: str = ""
+    """If it is an agent's that the harness wrote as a session of its own, that session's id. Set by the reader."""
 
     @property
     def basename(self) -> str:

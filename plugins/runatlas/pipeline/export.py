@@ -11,6 +11,7 @@ from runatlas.atomic import write_whole
 from runatlas.formats.trace_file import encode_trace, read_trace_file, refuse_if_too_large
 from runatlas.model import LEVELS, MAIN, GatedTrace, Trace
 from runatlas.model.merge import merge
+from runatlas.model.rewrite import without_agents
 from runatlas.pipeline.sessions import Sessions
 from runatlas.privacy.gate import gate
 from runatlas.repository import Repository, host_pseudonym
@@ -46,7 +47,7 @@ def export_trace(trace: GatedTrace, folder: Path, redact: tuple[str, ...]) -> tu
     before = path.read_bytes() if path.exists() else None
     change: Change = "wrote"
     if before is not None:
-        exported = read_trace_file(path)
+        exported = _without_stand_ins(read_trace_file(path), trace)
         is_lower = LEVELS.index(trace.level or "full") < LEVELS.index(exported.level or "full")
         change = "lowered" if is_lower else "updated"
         # Its host is where it was first exported, so that exporting on a second machine changes nothing.
@@ -61,6 +62,15 @@ def export_trace(trace: GatedTrace, folder: Path, redact: tuple[str, ...]) -> tu
     refuse_if_too_large(data, path)
     write_whole(path, data)
     return path, change
+
+
+def _without_stand_ins(exported: Trace, trace: Trace) -> Trace:
+    """A teammate whose transcript was not found had a made-up id. Once it is found, the same call spawns it."""
+    known = {agent.id for agent in trace.agents}
+    unread = {agent.id for agent in exported.agents if not agent.has_transcript} - known
+    calls = {(edge.sender, edge.t_ms) for edge in trace.edges if edge.source == "teammate_name"}
+    replaced = {edge.receiver for edge in exported.edges if edge.kind == "spawn" and (edge.sender, edge.t_ms) in calls}
+    return without_agents(exported, unread & replaced)
 
 
 def _is_a_copy(session: StoredSession, trace: Trace, repository: Repository) -> bool:

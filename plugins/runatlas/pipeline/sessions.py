@@ -12,6 +12,7 @@ from runatlas.model import Level, Trace, public_agent_id
 from runatlas.pipeline.branches import Spellings, hidden_branches, with_branches_as_shown
 from runatlas.privacy.gate import gate
 from runatlas.settings import Settings
+from runatlas.store.absorbed import absorbed_sessions
 from runatlas.store.database import open_store, transaction
 from runatlas.store.ingest import update_store
 from runatlas.store.places import Places
@@ -42,14 +43,18 @@ class Sessions:
         self.selection = Places(settings).selection()
         with open_store(settings.store) as db:
             self.stored = select_sessions(db, self.selection, options.exclude)
+            absorbed = absorbed_sessions(db)
             self.spellings = hidden_branches(db, self.stored, options.redact)
         self.with_pages = {session.id: session for session in self.stored if session.has_page}
+        # The ids of sessions that turned out to be agents, each with the session that it is part of.
+        self.moved = {id_: host for id_, host in absorbed.items() if host in self.with_pages}
 
     def is_live(self, session: StoredSession) -> bool:
         return is_live(session.end_epoch_ms, self.now_ms, self.settings.options.watchdog_minutes)
 
     def find(self, prefix: str) -> StoredSession:
-        return self.with_pages[match_id(prefix, self.with_pages)]
+        found = match_id(prefix, [*self.with_pages, *self.moved])
+        return self.with_pages[self.moved.get(found, found)]
 
     def report(self, session: StoredSession) -> SessionReport:
         (report,) = self.reports([session])

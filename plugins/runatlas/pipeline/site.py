@@ -16,6 +16,7 @@ from runatlas.pages.cost import cost_outputs
 from runatlas.pages.dag.downloads import dag_downloads
 from runatlas.pages.dag.levels import dag_page, plan_dag
 from runatlas.pages.listings import hosts_page, index_pages, overview_page
+from runatlas.pages.moved import moved_session
 from runatlas.pages.page import Download, Links, Page
 from runatlas.pages.scenes import scene_pages
 from runatlas.pages.session import session_path
@@ -78,6 +79,7 @@ class Site:
             summaries.sort(key=lambda summary: (summary.start_epoch_ms or 0, summary.id))
             yield from self._dag(summaries, cache)
         yield from (SearchEntry(session_path(s.id), s.title, s.keywords) for s in summaries if s.agents)
+        yield from (moved_session(old_id, host, links) for old_id, host in self.sessions.moved.items())
         yield from dag_downloads(summaries)
         yield overview_page(summaries, links, list(self._looked()), self.sessions.ingested.other_repos)
         yield from index_pages(summaries, links)

@@ -5,8 +5,10 @@ from collections.abc import Collection
 from contextlib import closing, suppress
 from pathlib import Path
 
+from runatlas.errors import RunatlasError
 from runatlas.repository import cache_folder
 from runatlas.settings import Settings
+from runatlas.store.absorbed import absorbed_sessions
 from runatlas.store.backups import backups_of, delete_unfinished_backup
 from runatlas.store.cache import delete_cache
 from runatlas.store.database import deploy_store_of, open_store, transaction
@@ -29,9 +31,18 @@ def stores_of(settings: Settings) -> list[Path]:
 
 def forget_everywhere(settings: Settings, session_ids: Collection[str]) -> None:
     """Forgets these sessions in the project's own store, and in each other that holds any of them."""
+    _refuse_agents(settings.store, session_ids)
     for store in stores_of(settings):
         if store in (settings.store, settings.archive) or stored_ids(store).intersection(session_ids):
             forget(store, session_ids)
+
+
+def _refuse_agents(store: Path, session_ids: Collection[str]) -> None:
+    """Their words would stay in the session that holds them."""
+    with open_store(store) as db:
+        for agent_id, host in absorbed_sessions(db).items():
+            if agent_id in session_ids and host not in session_ids:
+                raise RunatlasError(f"{agent_id} is an agent of session {host}. Forget that session to delete it.")
 
 
 def count_forgotten(store: Path) -> int:
@@ -44,6 +55,9 @@ def count_forgotten(store: Path) -> int:
 def forget(store: Path, session_ids: Collection[str]) -> None:
     """Deletes these sessions with their conversations, and keeps them from being ingested again."""
     with open_store(store) as db:
+        # An agent that was also stored as a session would otherwise come back as one.
+        agents = [id_ for id_, host in absorbed_sessions(db).items() if host in session_ids]
+        session_ids = [*session_ids, *agents]
         with transaction(db), settling(db) as copies:
             for session_id in session_ids:
                 db.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", (session_id,))

@@ -14,7 +14,7 @@ from runatlas.store.archive import archive_reading
 from runatlas.store.database import check_soundness, open_own_store, open_store, transaction
 from runatlas.store.hook_failures import report_failures
 from runatlas.store.places import Places
-from runatlas.store.queries import Origin, forgotten_sessions
+from runatlas.store.queries import Origin, forgotten_sessions, is_excluded
 from runatlas.store.reading import Reading, read_in_batches
 from runatlas.store.rows import Unsettled, rewrite_session, settling
 from runatlas.store.scan import SessionSource, scan_past_faults
@@ -55,6 +55,8 @@ def _ingest(
     scanned = scan_past_faults(settings, {id_ for id_, _, place in sightings if place == places.this_repo}, also_auto)
     forgotten = _forgotten(db, settings)
     found = [item for item in scanned.found.values() if item.session_id not in forgotten]
+    for item in found:
+        item.leave_out(lambda id_: id_ in forgotten or is_excluded(id_, [], settings.options.exclude))
     stored = {
         (id_, origin): mark for id_, origin, mark in db.execute("SELECT session_id, origin, fingerprint FROM readings")
     }

@@ -14,6 +14,7 @@ from runatlas.model import Edge, Trace
 from runatlas.model.conversation import merge_conversations
 from runatlas.model.merge import merge
 from runatlas.model.values import epoch_ms
+from runatlas.store.absorbed import absorbed_sessions
 from runatlas.store.conversations import stored_conversation
 from runatlas.store.copies import without_copies
 from runatlas.store.places import Selection
@@ -47,6 +48,7 @@ def select_sessions(db: sqlite3.Connection, selection: Selection, exclude: Colle
             ours.add(session_id)
         if selection.covers(place):
             origins.setdefault(session_id, set()).add(origin)
+    absorbed = {id_ for id_, host in absorbed_sessions(db).items() if host in origins}
     rows = db.execute("""
         SELECT id, digest, ended_at, forked_from, branches,
             EXISTS (SELECT 1 FROM agents WHERE session_id = sessions.id AND kind != 'system')
@@ -57,7 +59,7 @@ def select_sessions(db: sqlite3.Connection, selection: Selection, exclude: Colle
             id_, digest, epoch_ms(ended_at), forked_from, bool(has_page), tuple(sorted(origins[id_])), id_ in ours
         )
         for id_, digest, ended_at, forked_from, branches, has_page in rows
-        if id_ in origins and not _is_excluded(id_, branches.splitlines(), exclude)
+        if id_ in origins and id_ not in absorbed and not is_excluded(id_, branches.splitlines(), exclude)
     ]
 
 
@@ -139,7 +141,8 @@ def match_id(prefix: str, ids: Iterable[str], noun: str = "session") -> str:
     raise RunatlasError(f"{prefix!r} starts {len(matches)} {noun} ids ({', '.join(matches[:4])}); give more of it.")
 
 
-def _is_excluded(session_id: str, branches: list[str], exclude: Collection[str]) -> bool:
+def is_excluded(session_id: str, branches: list[str], exclude: Collection[str]) -> bool:
+    """Whether a pattern names the session's id or one of its branches."""
     return any(
         session_id == pattern
         or (len(pattern) >= 8 and session_id.startswith(pattern))

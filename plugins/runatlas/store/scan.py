@@ -3,10 +3,12 @@
 import hashlib
 import logging
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from runatlas.code_digest import parser_digest
 from runatlas.errors import RunatlasError
@@ -55,6 +57,12 @@ class SessionSource:
         states = sorted(ascii(part.state) for part in self.parts)
         facts = (parser_digest(), self.host, self.sample, self.keeps_words, states)
         return hashlib.sha256(ascii(facts).encode()).hexdigest()[:20]
+
+    def leave_out(self, is_unwanted: Callable[[str], bool]) -> None:
+        """Drops the files of each agent that was written as a session, if that session's id is unwanted."""
+        for number, part in enumerate(self.parts):
+            kept = tuple(file for file in part.files if not (file.written_as and is_unwanted(file.written_as)))
+            self.parts[number] = replace(part, files=kept)
 
     def add(self, session: SessionFiles, places: Sequence[str]) -> None:
         """Takes in the session's files from one more source."""

@@ -109,7 +109,14 @@ def by_teammate_name(child: AgentHistory, index: JoinIndex) -> Caller | None:
         for caller in index.teammates.get(one_line(name) or "", ())
         if caller.call and (team is None or caller.call.team in (team, None))
     ]
+    if child.id in index.transcripts.own_sessions and (start_ms := child.start_ms):
+        # Each call starts a new session, so a name that was used again is told by its time.
+        return min(matches, key=lambda caller: abs(_start_of(caller) - start_ms), default=None)
     return matches[0] if len(matches) == 1 else None
+
+
+def _start_of(caller: Caller) -> int:
+    return (caller.call and caller.call.start_ms) or 0
 
 
 def by_legacy_explore(child: AgentHistory, index: JoinIndex) -> Caller | None:

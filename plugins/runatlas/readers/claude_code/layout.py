@@ -1,6 +1,7 @@
 """Which files make up which session.
 
 <session>.jsonl                                      the main transcript; in 1.0 the agents too
+<teammate>.jsonl, <teammate>/                        a teammate in a split pane, laid out as a session
 agent-<id>.jsonl                                     2.0 agents, which name their session inside
 <session>/subagents/agent-<id>.jsonl, .meta.json     agents at any depth, and their sidecars
 <session>/subagents/workflows/<run id>/              a run's agents and journal.jsonl
@@ -12,12 +13,16 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Literal
 
+from msgspec.structs import replace
+
 from runatlas.model.files import SessionFiles, SourceFile
 from runatlas.readers.claude_code.records import HEADS, Head
+from runatlas.readers.claude_code.teammates import find_leads, member_in, spawns_in
 from runatlas.readers.jsonl import NoticeLog
 
 NAME = "claude-code"
@@ -29,11 +34,15 @@ _LINES_TO_PEEK = 500
 
 
 def default_folders() -> list[Path]:
-    """Where Claude Code keeps its projects."""
+    """Where Claude Code keeps its projects, and Claude Desktop its Cowork tasks."""
+    home = Path.home()
+    xdg = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
+    projects = [home / ".claude" / "projects", xdg / "claude" / "projects"]
     if configured := os.environ.get("CLAUDE_CONFIG_DIR"):
-        return [Path(configured).expanduser() / "projects"]
-    xdg = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    return [Path.home() / ".claude" / "projects", xdg / "claude" / "projects"]
+        projects = [Path(configured).expanduser() / "projects"]
+    app_data = (home / "Library" / "Application Support", Path(os.environ.get("APPDATA") or xdg), xdg)
+    tasks = (folder / "Claude" / "local-agent-mode-sessions" for folder in app_data)
+    return projects + [folder for folder in tasks if os.path.isdir(folder)]
 
 
 def role_of(basename: str) -> Role | None:
@@ -48,6 +57,8 @@ def role_of(basename: str) -> Role | None:
 
 
 def agent_id_of(file: SourceFile) -> str:
+    if file.written_as and role_of(file.basename) == "main":
+        return file.written_as
     return file.basename.removeprefix("agent-").removesuffix(".jsonl").removesuffix(".meta.json")
 
 
@@ -69,6 +80,8 @@ def claim_sessions(files: Iterable[SourceFile]) -> list[SessionFiles]:
     for owner, owned in by_owner.items():
         if session_id := _session_id(owner, owned):
             by_session[session_id] += owned
+    for teammate, lead in find_leads(_main_transcripts(by_session)).items():
+        by_session[lead] += [replace(file, written_as=teammate) for file in by_session.pop(teammate)]
     return [
         SessionFiles(session_id, NAME, tuple(sorted(owned, key=reading_order)))
         for session_id, owned in by_session.items()
@@ -81,17 +94,39 @@ def companions(path: Path) -> list[Path]:
         is_run = path.parent.name == "workflows" and path.parent.parent.name == "subagents"
         return [path.parents[2] / "workflows" / f"{path.name}.json"] if is_run else []
     if role_of(path.name) == "main":
-        return [*path.parent.glob("agent-*"), path.with_suffix("")]
+        return [*path.parent.glob("agent-*"), path.with_suffix(""), *_teammates_beside(path)]
     return []
 
 
-def reading_order(file: SourceFile) -> tuple[bool, str, int, str]:
-    """Main files first, and of two copies the longer."""
-    return role_of(file.basename) != "main", file.name, -file.size, file.path
+def reading_order(file: SourceFile) -> tuple[str, bool, str, int, str]:
+    """The lead's files before a teammate's, main files first, and of two copies the longer."""
+    return file.written_as, role_of(file.basename) != "main", file.name, -file.size, file.path
 
 
 def read_cwd(session: SessionFiles) -> str | None:
     return next((head.cwd for head in _heads(session.files) if head.cwd), None)
+
+
+def _main_transcripts(by_session: dict[str, list[SourceFile]]) -> dict[str, SourceFile]:
+    firsts = {session_id: min(files, key=reading_order) for session_id, files in by_session.items()}
+    return {session_id: file for session_id, file in firsts.items() if role_of(file.basename) == "main"}
+
+
+def _teammates_beside(transcript: Path) -> Iterator[Path]:
+    """The transcripts and folders of those that it may have spawned."""
+    if not any(map(spawns_in, _as_found([transcript]))):
+        return
+    for file in _as_found(transcript.parent.glob("*.jsonl")):
+        if file.path != str(transcript) and member_in(file):
+            yield from (Path(file.path), Path(file.path).with_suffix(""))
+
+
+def _as_found(paths: Iterable[Path]) -> Iterator[SourceFile]:
+    for path in paths:
+        # The harness deletes files while we look.
+        with suppress(OSError):
+            stat = path.stat()
+            yield SourceFile(str(path), stat.st_size, stat.st_mtime_ns)
 
 
 def _place(file: SourceFile, role: Role) -> tuple[str, str] | None:

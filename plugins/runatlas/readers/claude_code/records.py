@@ -160,6 +160,9 @@ class Head(_Camel):
     session_id: str | None = None
     cwd: str | None = None
     uuid: str | None = None
+    timestamp: str | float | None = None
+    team_name: str | None = None
+    agent_name: str | None = None
     stream_session_id: str | None = field(default=None, name="session_id")
     """The SDK's stream has records of the same types, and names its session so."""
 

@@ -11,6 +11,7 @@ from runatlas.readers.claude_code.agent_tree import assemble_tree
 from runatlas.readers.claude_code.drafts import AgentDrafts
 from runatlas.readers.claude_code.layout import NAME, agent_id_of, role_of, run_id_of
 from runatlas.readers.claude_code.records import SIDECARS, Sidecar
+from runatlas.readers.claude_code.teammates import member_in
 from runatlas.readers.claude_code.transcript import Transcripts
 from runatlas.readers.claude_code.workflows import read_workflows
 from runatlas.readers.drafts import SessionDraft
@@ -51,8 +52,12 @@ def _read_files(
     for file in session.files:
         role = role_of(file.basename)
         if role in ("main", "agent"):
-            read = Transcripts.read_main if role == "main" else Transcripts.read_agent
-            fresh = Transcripts(session.session_id, options.keeps_words)
+            is_main = role == "main" and not file.written_as
+            read = Transcripts.read_main if is_main else Transcripts.read_agent
+            fresh = Transcripts(session.session_id, options.keeps_words, file.written_as)
+            if role == "main" and not is_main and (member := member_in(file)):
+                sidecars[file.written_as] = (Sidecar(name=member.name, team_name=member.team), None)
+                transcripts.own_sessions.append(file.written_as)
             transcripts.absorb(read_on(file, options.checkpoints, fresh, read))
         elif role == "model_calls":
             transcripts.read_model_calls(file)

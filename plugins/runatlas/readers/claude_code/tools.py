@@ -9,18 +9,23 @@ INTERRUPT = "[Request interrupted by user"
 REFUSED = "The user doesn't want to"
 
 _NAMES: dict[Action, str] = {
-    "read": "Read NotebookRead ReadMcpResourceTool",
+    "read": "Read NotebookRead ReadMcpResource ReadMcpResourceDir ReadMcpResourceDirTool ReadMcpResourceTool",
     "edit": "Edit MultiEdit NotebookEdit Write",
     "shell": "Bash PowerShell",
     "search": "Glob Grep LS LSP",
     "web": "WebFetch WebSearch",
-    "agent": "Agent AgentOutputTool ListAgents SendMessage SubagentHandback Task TaskOutput TaskStop Workflow",
+    "agent": """
+        Agent AgentOutputTool ListAgents ListPeers SendMessage SubagentHandback Task TaskOutput TaskStop Workflow
+    """,
     "ask": "AskUserQuestion ExitPlanMode",
     "todo": "TaskCreate TaskGet TaskList TaskUpdate TodoRead TodoWrite",
     "other": """
-        BashOutput CronCreate CronDelete CronList EnterPlanMode EnterWorktree ExitWorktree KillBash KillShell
-        ListMcpResourcesTool Monitor ReportFindings ScheduleWakeup SendUserMessage Skill SlashCommand StructuredOutput
-        TeamCreate TeamDelete ToolSearch
+        Artifact BashOutput Brief ClaudeDesign CronCreate CronDelete CronList EndConversation EnterPlanMode
+        EnterWorktree ExitWorktree KillBash KillShell ListMcpResources ListMcpResourcesTool MCPSearch Monitor
+        OfferChromeSetup Projects ProposeGoal propose_skills PushNotification ReadNotifications RefreshMcpTools
+        RemoteTrigger ReportFindings ScheduleWakeup SendFeedback SendUserFile SendUserMessage SetGoal
+        ShareOnboardingGuide ShowOnboardingRolePicker Skill SlashCommand StructuredOutput TeamCreate TeamDelete
+        ToolSearch WaitForMcpServers
     """,
 }
 BUILT_IN_TOOLS: dict[str, Action] = {tool: action for action, tools in _NAMES.items() for tool in tools.split()}

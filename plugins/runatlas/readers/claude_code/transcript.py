@@ -33,6 +33,8 @@ class Transcripts(Struct):
 
     session_id: str
     keeps_words: bool
+    written_as: str = ""
+    """The session that the file's lines name as their own, if it is a teammate's."""
     log: NoticeLog = field(default_factory=NoticeLog)
     histories: list[AgentHistory] = []
     """The file's own agent comes first."""
@@ -40,6 +42,8 @@ class Transcripts(Struct):
     """By agent id: what progress records repeat of an agent's own file."""
     notifications: list[Notification] = []
     idlings: list[Idling] = []
+    own_sessions: list[str] = []
+    """The ids of the teammates that ran as sessions of their own."""
     progress_calls: dict[str, str] = {}
     """Agent id to the id of the call whose progress names it."""
     progress_mentions: dict[str, str] = {}
@@ -104,7 +108,7 @@ class Transcripts(Struct):
 
     def read_agent(self, file: SourceFile, cursor: Cursor) -> None:
         history = self.histories[0] if self.histories else self._add_history(agent_id_of(file), run_id_of(file))
-        history.flat = "/" not in file.name
+        history.flat = "/" not in file.name and not file.written_as
         for line in LINES.records(file, self.log, cursor):
             if line.type == "fork-context-ref":
                 history.forked = True
@@ -135,10 +139,11 @@ class Transcripts(Struct):
 
     def _origin(self, line: Line) -> str | None:
         """The session that this line was copied from, if it says so."""
+        own = self.written_as or self.session_id
         named = line.request_session_id or line.session_id
-        if line.forked_from and (named is None or named == self.session_id):
+        if line.forked_from and (named is None or named == own):
             named = line.forked_from if isinstance(line.forked_from, str) else line.forked_from.session_id
-        return None if named == self.session_id else named
+        return None if named == own else named
 
     def _read_copy(self, line: Line) -> AgentHistory:
         """Takes a copied line, and returns the history of the file's own agent."""

@@ -16,10 +16,13 @@ YIELD_TOOLS = frozenset({"yield", "submit_result", "complete"})
 TODO_TOOLS = frozenset({"todo", "todo_write"})
 PEER_TOOLS = frozenset({"hub", "irc", "job", "wait", "poll", "await", "cancel_job"})
 _PI_TOOLS = frozenset({"read", "bash", "edit", "write", "grep", "find", "ls"})
+_VIBE_TOOLS = frozenset({"vibe_kill", "vibe_list", "vibe_send", "vibe_spawn", "vibe_wait"})
 _OMP_TOOLS = frozenset(
     {"advise", "ask", "ast_edit", "ast_grep", "browser", "checkpoint", "debug", "eval", "glob", "lsp", "rewind"}
     | {"context_notes", "github", "goal", "ida", "learn", "manage_skill", "memory_edit", "new_context", "recall"}
     | {"reflect", "retain", "search", "security_scan", "think", "web_search"}
+    | {"computer", "generate_image", "tts", "init_experiment", "log_experiment", "run_experiment", "update_notes"}
+    | _VIBE_TOOLS
 )
 BUILT_IN_TOOLS: frozenset[str] = _PI_TOOLS | _OMP_TOOLS | SPAWN_TOOLS | YIELD_TOOLS | TODO_TOOLS | PEER_TOOLS
 
@@ -30,7 +33,7 @@ _ACTIONS: dict[str, Action] = {
     **dict.fromkeys(("bash", "eval"), "shell"),
     **dict.fromkeys(("grep", "find", "glob", "ls", "search", "ast_grep"), "search"),
     **dict.fromkeys(("browser", "web_search"), "web"),
-    **dict.fromkeys(SPAWN_TOOLS | YIELD_TOOLS | {"advise"}, "agent"),
+    **dict.fromkeys(SPAWN_TOOLS | YIELD_TOOLS | _VIBE_TOOLS | {"advise"}, "agent"),
     **dict.fromkeys(TODO_TOOLS, "todo"),
 }
 _SUBJECT_ARGUMENTS = ("command", "pattern", "query", "url", "path")
