@@ -12,7 +12,8 @@ _CONTEXT_SUFFIX = re.compile(r"\[\w+\]$")
 _BEDROCK = re.compile(r"(?:^|[./])anthropic\.claude-")
 # What may surround a model's name without making it another model: a route, a date, a revision.
 _DECORATION = re.compile(
-    r"^.*/|^.*anthropic\.|-v\d(?::\d)?$|[-@]20\d\d-?\d\d-?\d\d|-latest|-preview(?:-\d\d-\d{2,4})?|[-.]0(?![\d.])"
+    r"^.*/|^.*anthropic\.|-v\d(?::\d)?$|-v\d(?=@)|-00\d$"
+    r"|[-@]20\d\d-?\d\d-?\d\d|-latest|-preview(?:-\d\d-\d{2,4})?|[-.]0(?![\d.])"
 )
 # The table's names for providers that harnesses call otherwise.
 _PROVIDER_IDS = {
