@@ -37,6 +37,8 @@ class Tokens(_Snake):
     cache_creation: CacheCreation | None = None
     server_tool_use: ServerToolUse | None = None
     speed: str | None = None
+    service_tier: str | None = None
+    inference_geo: str | None = None
     iterations: "list[Tokens] | None" = None
     type: str | None = None
     model: str | None = None

@@ -25,6 +25,8 @@ class Response(Struct, gc=False):
     inherited: bool = False
     stopped: bool = False
     fast: bool = False
+    tier: str | None = None
+    region: str | None = None
     chars: int = 0
     web_searches: int = 0
     reported_usd: float | None = None
@@ -47,6 +49,8 @@ class Response(Struct, gc=False):
             *(agent_id, self.key, self.model, self.request_key or self.relayed_key, t_ms, *self.counts),
             web_searches=self.web_searches,
             fast=self.fast,
+            tier=self.tier,
+            region=self.region,
             partial=early and not self.stopped,
             inherited=self.inherited,
             reported_usd=self.reported_usd,
@@ -54,7 +58,7 @@ class Response(Struct, gc=False):
         for index, (model, counts) in enumerate(self.other_models):
             request_key = self.request_key and response_key(self.request_key, str(index))
             key = response_key(self.key, str(index))
-            yield Usage(agent_id, key, model, request_key, t_ms, *counts, inherited=self.inherited)
+            yield Usage(agent_id, key, model, request_key, t_ms, *counts, inherited=self.inherited, region=self.region)
 
 
 class Responses(Struct):
@@ -134,6 +138,10 @@ def _has_call(message: Message) -> bool:
 def _note_extras(response: Response, tokens: Tokens) -> None:
     if tokens.speed == "fast":
         response.fast = True
+    if tokens.service_tier not in (None, "standard"):
+        response.tier = one_line(tokens.service_tier)
+    if tokens.inference_geo == "us":
+        response.region = "us"
     if tokens.server_tool_use and tokens.server_tool_use.web_search_requests:
         response.web_searches = max(response.web_searches, count(tokens.server_tool_use.web_search_requests))
     if tokens.iterations:
