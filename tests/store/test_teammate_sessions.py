@@ -128,3 +128,14 @@ def test_it_is_forgotten_with_its_lead_and_not_alone():
     assert f"an agent of session {FIRST}" in run("forget", SECOND, *OPTIONS, status=1).output
     run("forget", FIRST, *OPTIONS)
     assert listed(*OPTIONS) == {}
+
+
+def test_an_audit_log_that_was_exported_as_a_session_is_not_counted():
+    write(lead())
+    run("export", "--all", *OPTIONS, "-o", "out")
+    exported = json.loads(Path(f"out/{FIRST}.json").read_text())
+    del exported["trace"]["start_epoch_ms"]
+    for name in ("audit", "undated"):
+        exported["trace"]["id"] = name
+        Path(f"out/{name}.json").write_text(json.dumps(exported))
+    assert listed("--source", "out").keys() == {FIRST, "undated"}

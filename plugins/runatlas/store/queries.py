@@ -14,6 +14,7 @@ from runatlas.model import Edge, Trace
 from runatlas.model.conversation import merge_conversations
 from runatlas.model.merge import merge
 from runatlas.model.values import epoch_ms
+from runatlas.readers.registry import is_false_session
 from runatlas.store.absorbed import absorbed_sessions
 from runatlas.store.conversations import stored_conversation
 from runatlas.store.copies import without_copies
@@ -48,7 +49,9 @@ def select_sessions(db: sqlite3.Connection, selection: Selection, exclude: Colle
             ours.add(session_id)
         if selection.covers(place):
             origins.setdefault(session_id, set()).add(origin)
-    absorbed = {id_ for id_, host in absorbed_sessions(db).items() if host in origins}
+    repeats = {id_ for id_, host in absorbed_sessions(db).items() if host in origins}
+    undated = db.execute("SELECT id FROM sessions WHERE started_at IS NULL")
+    repeats.update(id_ for (id_,) in undated if is_false_session(id_))
     rows = db.execute("""
         SELECT id, digest, ended_at, forked_from, branches,
             EXISTS (SELECT 1 FROM agents WHERE session_id = sessions.id AND kind != 'system')
@@ -59,7 +62,7 @@ def select_sessions(db: sqlite3.Connection, selection: Selection, exclude: Colle
             id_, digest, epoch_ms(ended_at), forked_from, bool(has_page), tuple(sorted(origins[id_])), id_ in ours
         )
         for id_, digest, ended_at, forked_from, branches, has_page in rows
-        if id_ in origins and id_ not in absorbed and not is_excluded(id_, branches.splitlines(), exclude)
+        if id_ in origins and id_ not in repeats and not is_excluded(id_, branches.splitlines(), exclude)
     ]
 
 
