@@ -48,7 +48,7 @@ def _read_files(
     session: SessionFiles, options: ReadOptions
 ) -> tuple[Transcripts, dict[str, tuple[Sidecar, str | None]]]:
     transcripts = Transcripts(session.session_id, options.keeps_words)
-    sidecars = {}
+    sidecars: dict[str, tuple[Sidecar, str | None]] = {}
     for file in session.files:
         role = role_of(file.basename)
         if role in ("main", "agent"):
