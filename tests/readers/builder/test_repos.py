@@ -57,6 +57,10 @@ def listed(field, *options):
         ("C:/code/shop/.worktrees/2", "tax", "shop"),
         ("/gone/jo/fix-tax", "jo/fix-tax", None),
         ("/gone/fix-tax", "fix-tax", None),
+        ("/gone/jo/fix-the-tax", "jo/next", None),
+        ("/gone/20260205-tax", "20260205-next", None),
+        ("/gone/jo/shop", "jo/next", "shop"),
+        ("/home/jo/my-big-shop", "jo/next", "my-big-shop"),
         ("/gone/my-docs", "docs", "my-docs"),
     ],
 )

@@ -18,6 +18,8 @@ _WORKTREES_FOLDER = re.compile(
     r"(?:/\.[\w-]+/worktrees|/\.[\w-]+-worktrees|/\.?worktrees|/conductor/workspaces|(?<!/)[._-]+worktrees)/(?=[^/])"
 )
 _GENERATED_ID = re.compile(r"[0-9a-f-]{4,36}")
+# A date, or the number of a ticket.
+_LEADING_NUMBER = re.compile(r"\d{3,}-")
 _SEPARATOR = re.compile(r"[._-]")
 
 
@@ -97,4 +99,15 @@ def _named_for_a_branch(cwd: str, branches: Sequence[str]) -> Worktree | None:
             repo = name.removesuffix(spelling)
             if repo != name and repo.endswith(("-", "_", ".")) and not spelling.isalpha():
                 return Worktree(cwd, repo.rstrip("-_.") or None)
-    return None
+    return Worktree(cwd) if any(_is_named_alike(cwd, branch) for branch in branches) else None
+
+
+def _is_named_alike(cwd: str, branch: str) -> bool:
+    """Whether a folder is named as its branch is, as happens when a worktree has moved on to the next branch."""
+    parent, name = posixpath.split(cwd)
+    number = _LEADING_NUMBER.match(name)
+    if number and branch.startswith(number[0]):
+        return True
+    # `jo/fix-the-tax` on `jo/next`. A home folder and `github.com/jo` hold repos, and those have short names.
+    holds_repos = not folder_name(parent) or "." in posixpath.basename(posixpath.dirname(parent))
+    return not holds_repos and name.count("-") > 1 and branch.startswith(f"{posixpath.basename(parent)}/")
