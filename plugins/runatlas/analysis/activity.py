@@ -2,20 +2,22 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
 from runatlas.analysis.clock import Interval, gaps, union
+from runatlas.analysis.stalls import Stall, stalls
 from runatlas.model import Agent, Span, Trace, Turn
+from runatlas.model.steps import STALL_MS
 
 
 class Wait(NamedTuple):
-    """A time between two stretches of work, spent waiting for a person or for something else."""
+    """A time between two stretches of work, spent waiting for a person, in a stalled call, or otherwise."""
 
     start_ms: int
     end_ms: int
-    kind: Literal["wait", "person"]
+    kind: Literal["wait", "person", "stall"]
 
 
 class Activity(NamedTuple):
@@ -26,6 +28,8 @@ class Activity(NamedTuple):
     waits: list[Wait]
     """What lies between."""
     tools: list[Interval]
+    stalled: Sequence[Interval] = ()
+    """The time that stalled calls took out of its work."""
 
     @property
     def work_ms(self) -> int:
@@ -45,6 +49,13 @@ def activities(trace: Trace) -> dict[str, Activity]:
     for span in trace.spans:
         if span.kind != "advisor":
             spans[span.agent_id].append(span)
+    stalled: dict[str, list[Stall]] = defaultdict(list)
+    for stall in stalls(trace):
+        stalled[stall.agent_id].append(stall)
+    responses: dict[str, list[int]] = defaultdict(list)
+    for usage in trace.usage:
+        if usage.agent_id in stalled and usage.t_ms is not None and not usage.inherited:
+            responses[usage.agent_id].append(usage.t_ms)
     reviews = [span for span in trace.spans if span.kind == "advisor"]
     found = {}
     for agent in trace.agents:
@@ -53,7 +64,8 @@ def activities(trace: Trace) -> dict[str, Activity]:
             if work:
                 found[agent.id] = Activity(work, waits=[], tools=[])
         elif agent.kind != "system" and agent.start_ms is not None:
-            found[agent.id] = _activity(agent, agent.start_ms, turns[agent.id], spans[agent.id])
+            held_up = _held_up(stalled[agent.id], spans[agent.id], responses[agent.id])
+            found[agent.id] = _activity(agent, agent.start_ms, turns[agent.id], spans[agent.id], held_up)
     return found
 
 
@@ -73,7 +85,34 @@ def overlap(one: list[Interval], other: list[Interval]) -> int:
     return length(union(one)) + length(union(other)) - length(union([*one, *other]))
 
 
-def _activity(agent: Agent, start_ms: int, turns: list[Turn], spans: list[Span]) -> Activity:
+def without(intervals: Iterable[Interval], removed: Iterable[Interval]) -> list[Interval]:
+    """The time that lies in `intervals` and not in `removed`, in order."""
+    kept = union(intervals)
+    if not kept:
+        return []
+    start_ms, end_ms = kept[0][0], kept[-1][1]
+    return gaps(union([*gaps(kept, start_ms, end_ms), *removed]), start_ms, end_ms)
+
+
+def _held_up(stalled: list[Stall], spans: list[Span], responses_ms: list[int]) -> list[Interval]:
+    """The time in an agent's stalls in which no other call of its ran, and it gave no responses."""
+    if not stalled:
+        return []
+    silences: dict[str | None, list[Interval]] = defaultdict(list)
+    for stall in stalled:
+        silences[stall.call_id].append((stall.start_ms, stall.end_ms))
+    busy = [(before, after) for before, after in pairwise(sorted(responses_ms)) if after - before <= STALL_MS]
+    for span in spans:
+        if span.kind != "tool" or span.end_ms is None:
+            continue
+        if span.end_ms - span.start_ms <= STALL_MS:
+            busy.append((span.start_ms, span.end_ms))
+        else:
+            busy += without([(span.start_ms, span.end_ms)], silences.get(span.id, ()))
+    return without(((stall.start_ms, stall.end_ms) for stall in stalled), busy)
+
+
+def _activity(agent: Agent, start_ms: int, turns: list[Turn], spans: list[Span], held_up: list[Interval]) -> Activity:
     last_ms = max(agent.end_ms or 0, start_ms)
     awake = union((t.start_ms, max(last_ms if t.end_ms is None else t.end_ms, t.start_ms)) for t in turns)
     awake = awake or [(start_ms, last_ms)]
@@ -89,13 +128,21 @@ def _activity(agent: Agent, start_ms: int, turns: list[Turn], spans: list[Span])
         return span.start_ms, ends[index]
 
     tools = union(clipped(span) for span in spans if span.kind == "tool" and span.end_ms is not None)
+    if held_up:
+        tools = without(tools, held_up)
     asks = [clipped(span) for span in spans if span.kind == "ask"]
     waiting = union([*asks, *(clipped(span) for span in spans if span.kind == "wait")])
     asleep = [(before[1], after[0]) for before, after in pairwise(awake)]
-    edges = [(moment, moment) for interval in awake for moment in interval]
-    work = union([*gaps(union([*waiting, *asleep]), awake[0][0], awake[-1][1]), *edges, *tools])
+    # A call that is queued behind a question or another agent is explained by that wait.
+    stalled = without(held_up, waiting)
+    edges = [(moment, moment) for interval in (*awake, *stalled) for moment in interval]
+    work = union([*gaps(union([*waiting, *asleep, *stalled]), awake[0][0], awake[-1][1]), *edges, *tools])
     answered = {end for _, end in asks} | {turn.start_ms for turn in turns if turn.trigger == "person"}
+    stall_ends = {end for _, end in stalled}
     waits = []
     for (_, paused_ms), (resumed_ms, _) in pairwise(work):
-        waits.append(Wait(paused_ms, resumed_ms, "person" if resumed_ms in answered else "wait"))
-    return Activity(work, waits, tools)
+        if resumed_ms in stall_ends:
+            waits.append(Wait(paused_ms, resumed_ms, "stall"))
+        else:
+            waits.append(Wait(paused_ms, resumed_ms, "person" if resumed_ms in answered else "wait"))
+    return Activity(work, waits, tools, stalled)

@@ -14,13 +14,18 @@ from runatlas.model import MAIN, Trace
 SLACK_MS = 500
 
 
+def went_before(start_ms: int, end_ms: int, next_start_ms: int) -> bool:
+    """Whether work was over when the next began. The slack must not put two brief steps side by side in a row."""
+    return end_ms - next_start_ms <= min(SLACK_MS, (end_ms - start_ms) / 4)
+
+
 class Section(NamedTuple):
     """A piece of the critical path, in which one agent worked or waited."""
 
     agent_id: str
     start_ms: int
     end_ms: int
-    kind: Literal["work", "wait", "person"]
+    kind: Literal["work", "wait", "person", "stall"]
 
 
 class _Stretches:
@@ -44,7 +49,7 @@ class _Stretches:
     def finished_by(self, t_ms: int, slack_ms: int = 0) -> tuple[int, str] | None:
         for index in range(bisect_right(self._by_end, t_ms + slack_ms, key=lambda stretch: stretch[0]) - 1, -1, -1):
             end, start, agent_id = self._by_end[index]
-            if start < t_ms:
+            if start < t_ms and went_before(start, end, t_ms):
                 return min(end, t_ms), agent_id
         return None
 
@@ -105,6 +110,8 @@ class _Walk:
         if index < len(activity.waits) and activity.waits[index].kind == "person":
             # It counts as waiting for a person only while nobody is at work.
             return self.idle(agent_id, t_ms, end, "person", self.everyone.at_work_before(t_ms))
+        if index < len(activity.waits) and activity.waits[index].kind == "stall":
+            return Section(agent_id, end, t_ms, "stall"), agent_id
         peers = self._peers(agent_id)
         finished = peers.finished_by(t_ms)
         if not spawning and (finished is None or finished[0] <= end):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from runatlas.analysis.critical_path import went_before
 from runatlas.analysis.layers import TOPOLOGY_PROVENANCE, last_ms
 from runatlas.analysis.run import RunReport
 from runatlas.analysis.session import SessionReport
@@ -48,6 +49,7 @@ def session_findings(report: SessionReport) -> list[Finding]:
         *_lost(report, report.lost, len(report.tree.tasks)),
         *_main_ending(report),
         *ahead[:1],
+        *_stalled(report),
         *_session_chain(report),
         *_costliest_subtree(report),
         *_single_agent(report),
@@ -60,7 +62,13 @@ def run_findings(report: SessionReport, run: RunReport) -> list[Finding]:
     findings = [*_lost(report, without_result(report, run), len(run.agents)), *list(_steps_ahead(report, run))[:2]]
     if run.critical_path and len(run.agents) > 1:
         chain = _listed(report, [agent.id for agent in run.critical_path], " → ")
-        parts = ["The chain ", *chain, f" set the {duration(run.wall_ms)} that the run took."]
+        path_ms = last_ms(run.critical_path[-1]) - (run.critical_path[0].start_ms or 0)
+        took = f"the {duration(run.wall_ms)} that the run took."
+        if duration(path_ms) != duration(run.wall_ms):
+            took = f"{duration(path_ms)} of {took}"
+        parts: list[Part] = [*chain, f" set {took}"]
+        if len(run.critical_path) > 1:
+            parts.insert(0, "The chain ")
         findings.append(Finding(parts, Label("inferred", "critical path")))
     return findings + list(_costliest_agent(report, run.agents))
 
@@ -79,6 +87,13 @@ def lost_label(report: SessionReport, lost: Sequence[Agent]) -> Label:
     if stated:
         return Label(recorded(report.trace.sample))
     return Label("inferred", "no result on record")
+
+
+def active_label(report: SessionReport) -> Label:
+    """The provenance of the active time, which is inferred once a stall is left out of it."""
+    if any(activity.stalled for activity in report.activities.values()) and not report.trace.sample:
+        return Label("inferred", "stalls left out")
+    return Label(recorded(report.trace.sample))
 
 
 def layers_label(report: SessionReport, run: RunReport) -> Label:
@@ -173,8 +188,13 @@ def _parents_ahead(report: SessionReport) -> Iterator[Finding]:
 
 
 def _session_chain(report: SessionReport) -> Iterator[Finding]:
-    chain = {agent_id: ms for agent_id, ms in report.path_work_ms.items() if agent_id != MAIN}
-    if not chain:
+    """Who set the active time: the subagents on the critical path if their share matters, or else main."""
+    chain = _true_chain(report)
+    if not chain or sum(chain.values()) < report.active_ms * _NOTABLE_SHARE:
+        main_ms = report.path_work_ms.get(MAIN, 0)
+        if report.tree.tasks and main_ms > report.active_ms / 2:
+            words = f" itself set {duration(main_ms)} of the {duration(report.active_ms)} of active time."
+            yield Finding([_mention(report, MAIN), words], Label("inferred", "critical path"))
         return
     names = _listed(report, list(chain), " → ")
     share = f" set {duration(sum(chain.values()))} of the {duration(report.active_ms)} of active time"
@@ -185,6 +205,44 @@ def _session_chain(report: SessionReport) -> Iterator[Finding]:
         longest = max(chain, key=chain.__getitem__)
         parts += ["; ", _mention(report, longest), f" took the longest, {duration(chain[longest])}"]
     yield Finding([*parts, "."], Label("inferred", "critical path"))
+
+
+def _true_chain(report: SessionReport) -> dict[str, int]:
+    """The subagents' work on the critical path. Of two that ran side by side, only the one with more of it stays."""
+    worked = report.path_work_ms
+    chain: list[str] = []
+    for agent_id in worked:
+        if agent_id == MAIN:
+            continue
+        while chain and not _led_to(report, chain[-1], agent_id) and worked[chain[-1]] < worked[agent_id]:
+            chain.pop()
+        if not chain or _led_to(report, chain[-1], agent_id):
+            chain.append(agent_id)
+    return {agent_id: worked[agent_id] for agent_id in chain}
+
+
+def _led_to(report: SessionReport, earlier_id: str, later_id: str) -> bool:
+    """Whether one agent was done before the other began, spawned it, or wrote to it."""
+    earlier, later = report.tree.agents[earlier_id], report.tree.agents[later_id]
+    if went_before(earlier.start_ms or 0, last_ms(earlier), later.start_ms or 0):
+        return True
+    if earlier_id in report.tree.lineage(later_id):
+        return True
+    return any((edge.sender, edge.receiver) == (earlier_id, later_id) for edge in report.trace.edges)
+
+
+def _stalled(report: SessionReport) -> Iterator[Finding]:
+    """Only the stalls that held the session up, and only if they are a notable part of its time."""
+    sections = [section for section in report.path if section.kind == "stall"]
+    stalled_ms = report.path_ms("stall")
+    if not sections or stalled_ms < report.active_ms * _NOTABLE_SHARE:
+        return
+    longest = max(sections, key=lambda section: section.end_ms - section.start_ms)
+    words = f" had a call that showed no sign of life for {duration(longest.end_ms - longest.start_ms)}"
+    if len(sections) > 1:
+        words += f"; {len(sections)} stalls took {duration(stalled_ms)} in all"
+    parts: list[Part] = [_mention(report, longest.agent_id), f"{words}. That is not counted as active time."]
+    yield Finding(parts, Label("inferred", "stall"))
 
 
 def _costliest_subtree(report: SessionReport) -> Iterator[Finding]:
@@ -229,4 +287,4 @@ def _single_agent(report: SessionReport) -> Iterator[Finding]:
     turns = plural(sum(turn.agent_id == MAIN for turn in report.trace.turns), "turn")
     in_tools = f", {duration(tool_ms)} of it in tool calls" if tool_ms else ""
     parts: list[Part] = [_mention(report, MAIN), f" worked alone for {duration(work_ms)} over {turns}{in_tools}."]
-    yield Finding(parts, Label(recorded(report.trace.sample)))
+    yield Finding(parts, active_label(report))

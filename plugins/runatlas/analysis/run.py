@@ -1,10 +1,12 @@
 """The figures of one workflow run."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from runatlas.analysis.critical_path import SLACK_MS
+from runatlas.analysis.activity import Activity, length, without
+from runatlas.analysis.critical_path import went_before
 from runatlas.analysis.layers import Groups, Layer, Topology, find_layers, last_ms
+from runatlas.analysis.tree import Tree
 from runatlas.model import Agent, Run
 
 
@@ -19,8 +21,10 @@ class RunReport:
     start_ms: int | None
     wall_ms: int | None
     sum_ms: int | None
-    """Of the agents whose start and end are both on record."""
+    """Of the agents whose start and end are both on record, less their stalls."""
     untimed: int
+    stalled_ms: int = 0
+    """The part of `wall_ms` in which a call was stalled and nobody worked."""
 
     @property
     def agents(self) -> list[Agent]:
@@ -30,9 +34,9 @@ class RunReport:
     @property
     def speedup(self) -> float | None:
         """How many times longer the agents would have taken one after another, if that is known."""
-        if not self.wall_ms or self.sum_ms is None:
+        if not self.wall_ms or self.sum_ms is None or self.wall_ms <= self.stalled_ms:
             return None
-        return self.sum_ms / self.wall_ms
+        return self.sum_ms / (self.wall_ms - self.stalled_ms)
 
     @property
     def name(self) -> str:
@@ -62,6 +66,24 @@ def analyse_run(run: Run, agents: Sequence[Agent], groups: Groups | None = None)
     )
 
 
+def less_stalls(run: RunReport, tree: Tree, activities: Mapping[str, Activity]) -> RunReport:
+    """The run without the time in which its agents were stalled, or only waited for a descendant that was."""
+    if run.sum_ms is None or not any(activity.stalled for activity in activities.values()):
+        return run
+    lives, working = [], []
+    for agent in run.agents:
+        if agent.start_ms is None or agent.end_ms is None:
+            continue
+        family = [agent.id]
+        for agent_id in family:
+            family += tree.children.get(agent_id, ())
+        found = [activities[agent_id] for agent_id in family if agent_id in activities]
+        stalled = without((s for one in found for s in one.stalled), (w for one in found for w in one.work))
+        lives.append((agent.start_ms, agent.end_ms))
+        working += without(lives[-1:], stalled)
+    return replace(run, sum_ms=length(working), stalled_ms=length(without(lives, working)))
+
+
 def duration_ms(agent: Agent) -> int | None:
     """The time from an agent's start to its end, or None unless both are on record."""
     if agent.start_ms is None or agent.end_ms is None:
@@ -80,7 +102,7 @@ def _chain(layers: list[Layer], topology: Topology) -> list[Agent]:
             in_earlier_layer = number[agent.id] < number[later.id]
             if not (in_earlier_layer or topology == "phases") or (agent.start_ms or 0) > (later.start_ms or 0):
                 continue
-            if last_ms(agent) > (later.start_ms or 0) + SLACK_MS:
+            if not went_before(agent.start_ms or 0, last_ms(agent), later.start_ms or 0):
                 continue
         chain.append(agent)
     return chain[::-1]

@@ -8,7 +8,7 @@ from runatlas.analysis.clock import union
 from runatlas.analysis.cost import analyse_costs
 from runatlas.analysis.critical_path import Section, critical_path
 from runatlas.analysis.prices import Overrides
-from runatlas.analysis.run import RunReport, analyse_run
+from runatlas.analysis.run import RunReport, analyse_run, less_stalls
 from runatlas.analysis.status import Label, status_label, status_of
 from runatlas.analysis.tree import Tree
 from runatlas.analysis.wording import shorten
@@ -52,7 +52,7 @@ class SessionReport:
         return dict(worked)
 
     def path_ms(self, kind: str) -> int:
-        """How much of the critical path is of one kind: `work`, `wait` or `person`."""
+        """How much of the critical path is of one kind: `work`, `wait`, `person` or `stall`."""
         return sum(section.end_ms - section.start_ms for section in self.path if section.kind == kind)
 
     def path_tool_ms(self, agent_id: str) -> int:
@@ -81,7 +81,7 @@ class SessionReport:
     def runs(self) -> list[RunReport]:
         """A report for each of the session's workflow runs."""
         members = ((run, [agent for agent in self.tree.ordered if agent.run_id == run.id]) for run in self.trace.runs)
-        return [analyse_run(run, agents) for run, agents in members]
+        return [less_stalls(analyse_run(run, agents), self.tree, self.activities) for run, agents in members]
 
     @cached_property
     def lost(self) -> list[Agent]:

@@ -15,8 +15,11 @@ class Label(NamedTuple):
 
 
 def is_live(end_epoch_ms: int | None, now_ms: int, watchdog_minutes: float) -> bool:
-    """Whether a session's last record is so recent that it may still be running."""
-    return end_epoch_ms is not None and now_ms - end_epoch_ms < watchdog_minutes * 60_000
+    """Whether a session's last record is so recent that it may still be running.
+
+    A record from a clock that is a little ahead is recent. One dated further in the future shows nothing.
+    """
+    return end_epoch_ms is not None and abs(now_ms - end_epoch_ms) < watchdog_minutes * 60_000
 
 
 def status_of(agent: Agent, live: bool) -> Status:

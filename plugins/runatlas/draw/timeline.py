@@ -30,6 +30,7 @@ _FIGURES_WIDTH = 200
 _WORKING = Key('<path class="ra-work ra-plain" d="M0 1h22v10H0z"/>', 22, "working")
 _WAITING = Key('<path class="ra-wait ra-plain" d="M0 6h22"/>', 22, "waiting")
 _PERSON = Key('<path class="ra-person" d="M0 6h22"/>', 22, "waiting for a person")
+_STALL = Key('<path class="ra-stall" d="M0 6h22"/>', 22, "stalled in a call (inferred)")
 _REVIEW = Key('<path class="ra-work ra-advisor" d="M0 1h22v10H0z"/>', 22, "advisor's review")
 _CRITICAL = Key('<path class="ra-critical" d="M0 5h22v3H0z"/>', 22, "critical path")
 
@@ -143,7 +144,13 @@ def run_timeline(report: SessionReport, run: RunReport) -> Timeline:
 def _timeline(title: str, label: str, rows: list[Row], clock: Clock, busy: Sequence[Interval]) -> Timeline:
     bars = "".join(row.bar for row in rows)
     states = {row.state for row in rows}
-    marks = (("ra-work", _WORKING), ("ra-wait", _WAITING), ("ra-person", _PERSON), ("ra-critical", _CRITICAL))
+    marks = (
+        ("ra-work", _WORKING),
+        ("ra-wait", _WAITING),
+        ("ra-person", _PERSON),
+        ("ra-stall", _STALL),
+        ("ra-critical", _CRITICAL),
+    )
     legend = [state_key(state) for state in STATES if state in states]
     legend += [key for name, key in marks if name in bars]
     if "advisor" in states:
@@ -162,7 +169,7 @@ def _row(report: SessionReport, agent: Agent, depth: int, clock: Clock, critical
     bar = ""
     activity = report.activities.get(agent.id)
     if activity:
-        for kind in ("wait", "person"):
+        for kind in ("wait", "person", "stall"):
             pieces = _placed(clock, ((wait.start_ms, wait.end_ms) for wait in activity.waits if wait.kind == kind))
             bar += _path(f"ra-{kind}", "".join(f"M{x} 11h{width}" for x, width in pieces if width > _NARROWEST))
         bar += _path("ra-work", "".join(f"M{x} 5h{w}v12h-{w}z" for x, w in _placed(clock, activity.work)))

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from runatlas.analysis.findings import lost_label, session_findings
+from runatlas.analysis.findings import active_label, lost_label, session_findings
 from runatlas.analysis.prices import table_version
 from runatlas.analysis.session import SessionReport, published_title, short_id
 from runatlas.analysis.spend import Spend
@@ -147,6 +147,7 @@ def _figure_values(report: SessionReport) -> dict[str, object]:
     return {
         "shape": ", ".join(shape),
         "running": sum(report.statuses[agent.id] == "running" for agent in report.tree.tasks),
+        "active": active_label(report).provenance,
         "lost_label": lost_label(report, report.lost),
         "tool_calls": len(calls),
         "failed_calls": sum(bool(call.failed) for call in calls),
@@ -216,6 +217,8 @@ def _time_rows(report: SessionReport) -> Iterator[tuple[str, str | None, int]]:
             ("Tool calls, with their permission prompts", None, tool_ms),
         ]
     rows += [("Waiting for a person", None, report.path_ms("person")), ("Other waiting", None, report.path_ms("wait"))]
+    if stalled_ms := report.path_ms("stall"):
+        rows.append(("Stalled in a call", None, stalled_ms))
     return (row for row in rows if row[2])
 
 

@@ -131,6 +131,7 @@ def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
                 changes=tuple(_change(change, label, text) for change in span.changes),
                 target=span.target,
                 response=span.response and _key(span.response),
+                alive_ms=span.alive_ms,
             )
             for span in trace.spans
         ),

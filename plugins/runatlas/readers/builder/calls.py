@@ -69,6 +69,11 @@ class Calls(Struct):
         """Whether a result with this id would answer a call."""
         return self.reused.get(call_id, call_id) in self.unanswered
 
+    def could_stall(self, call_id: str, t_ms: int | None) -> bool:
+        """Whether a call has been open for so long by then that its signs of life matter."""
+        span = self.spans.get(self.reused.get(call_id, call_id))
+        return span is not None and (t_ms or 0) - span.start_ms > STALL_MS
+
     def begin(self, event: CallBegan) -> None:
         """Moves an open call's start to when its tool began."""
         key = self.reused.get(event.id, event.id)

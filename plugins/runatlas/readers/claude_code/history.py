@@ -13,7 +13,7 @@ from runatlas.readers.claude_code import tools
 from runatlas.readers.claude_code.calls import FOLLOWED_TOOLS, HAND_BACK, Call, follow_call
 from runatlas.readers.claude_code.edits import AskedEdit, asked_edit, made_edit
 from runatlas.readers.claude_code.notifications import trigger_of
-from runatlas.readers.claude_code.records import Block, Line, Message, Sidecar, text_of
+from runatlas.readers.claude_code.records import RUNNING_TIMES, Block, Line, Message, Sidecar, text_of
 from runatlas.readers.claude_code.remarks import command_in, remark_of
 from runatlas.readers.claude_code.responses import Response, Responses
 
@@ -152,6 +152,12 @@ class AgentHistory(Struct):
         elif message.stop_reason:
             self.ends_in_text = False
 
+    def read_progress(self, line: Line, t_ms: int | None) -> None:
+        """Takes a progress record as a sign of life from the call that it names."""
+        if line.parentToolUseID and line.data:
+            ran_ms = line.data.elapsed_time_ms or 1000 * (line.data.elapsed_time_seconds or 0)
+            self.log.add(events.CallProgressed(line.parentToolUseID, t_ms, ran_ms))
+
     def read_system(self, line: Line, t_ms: int | None) -> None:
         """Takes a record that the harness wrote for itself."""
         if line.subtype in ("turn_duration", "stop_hook_summary") and self.ends_in_text and not self.log.turns.ending:
@@ -197,6 +203,9 @@ class AgentHistory(Struct):
     def _call_ended(self, call_id: str, is_error: bool, output: str, line: Line, t_ms: int | None) -> events.CallEnded:
         status = tools.status_of(output, is_error)
         ended = events.CallEnded(call_id, t_ms, status, output, is_error=is_error)
+        # Decoding every result a second time would be slow, and only a long call can stall.
+        if self.log.calls.could_stall(call_id, t_ms) and (ran := RUNNING_TIMES.fragment(line.tool_use_result)):
+            ended.ran_ms = ran.duration_ms or 1000 * (ran.duration_seconds or 0)
         asked = self.open_edits.pop(call_id, None)
         if status == "rejected":
             ended.reason = tools.reason_in(output)

@@ -104,6 +104,8 @@ class Detail(_Camel):
     session_id: str | None = None
     pre_tokens: int | None = None
     post_tokens: int | None = None
+    elapsed_time_seconds: float | None = None
+    elapsed_time_ms: float | None = None
 
 
 class Progress(_Camel):
@@ -182,6 +184,13 @@ class EditResult(_Camel):
     structured_patch: list[Hunk] | None = None
 
 
+class RunningTime(_Camel):
+    """What some tools' results say of how long they ran."""
+
+    duration_ms: float | None = None
+    duration_seconds: float | None = None
+
+
 class TaskState(_Snake):
     id: str | int | None = None
     task_id: str | None = None
@@ -249,6 +258,7 @@ LINES = Reader(Line, matters=lambda line: line.type in ("user", "assistant", Non
 HEADS = Reader(Head)
 TOOL_RESULTS = Reader(ToolResult)
 EDIT_RESULTS = Reader(EditResult)
+RUNNING_TIMES = Reader(RunningTime)
 SIDECARS = Reader(Sidecar)
 JOURNALS = Reader(JournalRow)
 RUN_RECORDS = Reader(RunRecord)

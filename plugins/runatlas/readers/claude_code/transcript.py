@@ -59,6 +59,10 @@ class Transcripts(Struct):
     """Agents in worktrees have branches of their own, so this counts only if main names none."""
     forked_from: str | None = None
     opened_ms: int | None = None
+    copied_ids: set[str] = set()
+    """The records that are marked as copies."""
+    branched_ms: int = 0
+    """The time of the newest record that a branch copied."""
     queue: Queue = field(default_factory=Queue)
     inline_places: dict[str | None, int] = {}
     """For the id of an inline agent or of one of its records, that agent's place in `histories`."""
@@ -102,6 +106,9 @@ class Transcripts(Struct):
                 # The session that carries out a plan opens with one line of the planning session, and is no fork.
                 if line.type == "assistant" or line.forked_from:
                     self.forked_from = origin
+                self._note_copy(line)
+                main = self._read_copy(line)
+            elif self._is_unmarked_copy(line, main):
                 main = self._read_copy(line)
             else:
                 self._read_chained(line, self._inline_history(line) if line.is_sidechain else main)
@@ -145,6 +152,20 @@ class Transcripts(Struct):
             named = line.forked_from if isinstance(line.forked_from, str) else line.forked_from.session_id
         return None if named == own else named
 
+    def _note_copy(self, line: Line) -> None:
+        if line.uuid:
+            self.copied_ids.add(line.uuid)
+        if line.forked_from:
+            self.branched_ms = max(self.branched_ms, epoch_ms(line.timestamp) or 0)
+
+    def _is_unmarked_copy(self, line: Line, main: AgentHistory) -> bool:
+        """A branch of a compacted session writes its origin's older lines too, under their old ids and times."""
+        if line.uuid in self.copied_ids:
+            return True
+        if not self.branched_ms or main.turns:
+            return False
+        return 0 < (epoch_ms(line.timestamp) or 0) < self.branched_ms
+
     def _read_copy(self, line: Line) -> AgentHistory:
         """Takes a copied line, and returns the history of the file's own agent."""
         # Only a fork's copied responses may be marked, but all that came before them is copied too.
@@ -171,6 +192,7 @@ class Transcripts(Struct):
 
     def _read_chained(self, line: Line, history: AgentHistory) -> None:
         if line.type == "progress":
+            history.read_progress(line, epoch_ms(line.timestamp))
             self._read_progress(line, history)
             return
         if line.type == "attachment":
