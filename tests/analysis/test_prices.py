@@ -39,6 +39,8 @@ def spend_on(model, **fields):
         (SONNET, {"provider": "gateway", "reported_usd": 7}, "$7.00"),
         (SONNET, {"provider": "anthropic", "reported_usd": 7}, "$0.30"),
         (SONNET, {"provider": "anthropic", "reported_usd": 0}, "$0.30"),
+        ("z-ai/glm-4.6", {"provider": "openrouter", "reported_usd": 7}, "$7.00"),
+        ("gemini-flash-latest", {"provider": "google", "reported_usd": 7}, "$7.00"),
         (SONNET, {"region": "us"}, "$0.33"),
         (SONNET, {"region": "moon"}, "at least $0.30"),
         (SONNET, {"tier": "batch"}, "$0.15"),

@@ -127,7 +127,7 @@ def _conditions(terms: Terms) -> dict[str, dict[str, str]]:
 
 @cache
 def _entry(model: str, provider: str) -> tuple[Any, bool]:
-    """The table's entry or None, and whether it is that provider's own."""
+    """The table's entry or None, and whether it is surely what that provider charges for that model."""
     if not provider:
         return _entry_by_name(model), True
     provider_id = _PROVIDER_IDS.get(provider, provider)
@@ -135,7 +135,8 @@ def _entry(model: str, provider: str) -> tuple[Any, bool]:
     if any(listed.id == provider_id for listed in load_table().providers):
         entry = _find(model, provider_id)
         if entry:
-            return entry, True
+            # A router's price depends on the host that it chose, and an alias moves from model to model.
+            return entry, provider_id != "openrouter" and not model.endswith("-latest")
     if _CLOSED_MODEL.search(model) and not _LOCAL_PROVIDER.search(provider):
         return _entry_by_name(model), False
     return None, False
