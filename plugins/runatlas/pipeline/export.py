@@ -14,6 +14,7 @@ from runatlas.model.merge import merge
 from runatlas.model.rewrite import without_agents
 from runatlas.pipeline.sessions import Sessions
 from runatlas.privacy.gate import gate
+from runatlas.privacy.scrub import MARKER
 from runatlas.repository import Repository, host_pseudonym
 from runatlas.store.database import open_store, transaction
 from runatlas.store.queries import StoredSession, load_trace
@@ -55,6 +56,7 @@ def export_trace(trace: GatedTrace, folder: Path, redact: tuple[str, ...]) -> tu
         # The gate may have dropped the file's title for quoting a prompt, which it could not tell from the file alone.
         if any(agent.id == MAIN and agent.has_transcript for agent in trace.agents):
             merged = replace(merged, title=trace.title)
+        merged = replace(merged, earlier_branches=_unless_hidden_now(merged.earlier_branches, trace))
         trace = gate(merged, trace.level or "structure", redact)
     data = encode_trace(trace)
     if data == before:
@@ -62,6 +64,14 @@ def export_trace(trace: GatedTrace, folder: Path, redact: tuple[str, ...]) -> tu
     refuse_if_too_large(data, path)
     write_whole(path, data)
     return path, change
+
+
+def _unless_hidden_now(branches: tuple[str, ...], trace: Trace) -> tuple[str, ...]:
+    """The file's spelling of a branch in which the gate now hides a name is not another branch."""
+    own = [name for name in (trace.branch, *trace.earlier_branches) if name]
+    # Every other piece is a marker's kind.
+    spellings = [re.compile(".+".join(map(re.escape, MARKER.split(name)[::2]))) for name in own]
+    return tuple(name for name in branches if name in own or not any(s.fullmatch(name) for s in spellings))
 
 
 def _without_stand_ins(exported: Trace, trace: Trace) -> Trace:
