@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+import runatlas
 from runatlas.model.branches import BranchSwitch, branch_key, switches_from
 from runatlas.privacy.gate import gate
 from runatlas.readers.builder.paths import SessionRepo
@@ -126,3 +127,22 @@ def test_a_branch_has_one_spelling_from_transcripts_and_from_trace_files(tmp_pat
     run("export", "--all", "-o", str(tmp_path / "out"), *options)
     shutil.rmtree(logs)
     assert listed("branch", "--source", str(tmp_path / "out"), "--store", str(tmp_path / "b.db")) == ["…/tax"] * 2
+
+
+def test_a_transcript_tells_when_the_branch_changed(tmp_path):
+    write_session(tmp_path / "logs", 1, "/gone/shop", "main")
+    (file,) = (tmp_path / "logs").iterdir()
+    first, answer = map(json.loads, file.read_text().splitlines())
+    answer |= {"gitBranch": "tax", "timestamp": "2026-01-01T00:00:07Z"}
+    file.write_text(f"{json.dumps(first)}\n{json.dumps(answer)}\n")
+    (trace,) = runatlas.read(file)
+    assert [(switch.name, switch.t_ms) for switch in trace.branch_switches] == [("main", 0), ("tax", 7000)]
+
+
+def test_the_team_has_one_repo_and_one_spelling_of_each_branch(team):
+    assert set(listed("repo", *team.options)) == {"cli", None}
+    branches = set(listed("branch", *team.options))
+    hidden = {branch.removeprefix("…/") for branch in branches if branch.startswith("…/")}
+    assert "restructure-entire-session-files" in hidden
+    assert [name for name in branches if name[0] != "…" and name.partition("/")[2] in hidden] == []
+    assert "redacted" not in "".join(branches)

@@ -54,7 +54,7 @@ class Transcripts(Struct):
     ai_title: str | None = None
     custom_title: str | None = None
     cwd: str | None = None
-    branches: list[str] = []
+    branches: list[tuple[str, int | None]] = []
     agent_branch: str | None = None
     """Agents in worktrees have branches of their own, so this counts only if main names none."""
     forked_from: str | None = None
@@ -212,8 +212,8 @@ class Transcripts(Struct):
             self.cwd = line.cwd
         if history.id != MAIN:
             self.agent_branch = self.agent_branch or line.git_branch
-        elif line.git_branch and (not self.branches or self.branches[-1] != line.git_branch):
-            self.branches.append(line.git_branch)
+        elif line.git_branch and (not self.branches or self.branches[-1][0] != line.git_branch):
+            self.branches.append((line.git_branch, t_ms))
 
     def _read_user(self, line: Line, history: AgentHistory, t_ms: int | None) -> None:
         content = line.message.content if line.message else None
