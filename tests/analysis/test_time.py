@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from runatlas.analysis.clock import Clock
+from runatlas.analysis.critical_path import went_before
 from runatlas.analysis.findings import session_findings
 from runatlas.analysis.layers import find_layers
 from runatlas.analysis.run import analyse_run
@@ -156,11 +157,15 @@ def test_an_agent_opens_a_layer_just_when_the_one_before_has_all_but_ended(agent
 def test_a_runs_path_ends_last_and_goes_back_through_what_finished_last(agents):
     run = analyse_run(Run("wf_1"), agents)
     layer_of = {agent.id: number for number, layer in enumerate(run.layers) for agent in layer.agents}
+
+    def ends_before(later):
+        earlier = (a for a in agents if layer_of[a.id] < layer_of[later.id] and a.end_ms <= later.end_ms)
+        return [a.end_ms for a in earlier if went_before(a.start_ms, a.end_ms, later.start_ms)]
+
     assert run.critical_path[-1].end_ms == max(agent.end_ms for agent in agents)
-    assert layer_of[run.critical_path[0].id] == 0
+    assert not ends_before(run.critical_path[0])
     for earlier, later in pairwise(run.critical_path):
-        before = [a.end_ms for a in agents if layer_of[a.id] < layer_of[later.id] and a.end_ms <= later.end_ms]
-        assert earlier.end_ms == max(before)
+        assert earlier.end_ms == max(ends_before(later))
 
 
 def test_groups_outrank_phases_and_phases_outrank_times():

@@ -104,8 +104,6 @@ class Detail(_Camel):
     session_id: str | None = None
     pre_tokens: int | None = None
     post_tokens: int | None = None
-    elapsed_time_seconds: float | None = None
-    elapsed_time_ms: float | None = None
 
 
 class Progress(_Camel):
@@ -113,6 +111,8 @@ class Progress(_Camel):
 
     type: str | None = None
     agent_id: str | None = None
+    elapsed_time_seconds: float | None = None
+    elapsed_time_ms: float | None = None
     message: "Line | str | None" = None
     """An agent's progress is a line of its transcript."""
 
