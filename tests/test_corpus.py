@@ -11,7 +11,7 @@ from runatlas.analysis.prices import plain_model
 from runatlas.analysis.session import SessionReport
 from runatlas.privacy.gate import gate
 from tests.corpora import CORPORA, WITH_TRUTH, WITHOUT_TRUTH
-from tests.running import contents, query, run
+from tests.running import contents, make_site, query, run
 
 pytestmark = pytest.mark.usefixtures("work")
 
@@ -80,6 +80,8 @@ def test_the_whole_corpus_at_full_passes_the_audit_and_holds_no_home_folder(shar
 
 
 def test_every_session_is_the_same_after_an_export_and_a_second_export_changes_nothing(shared, work):
+    # Without a host, these would be copies from elsewhere, whose trace files do not name the machine that read them.
+    make_site(work, "host: bench, scope: all")
     exporting = ("export", "--all", *sources(shared), "--store", "s.db")
     run(*exporting)
     assert "updated" not in run(*exporting).stdout

@@ -14,6 +14,7 @@ from runatlas.store.archive import archive_reading
 from runatlas.store.database import open_store, transaction
 from runatlas.store.forget import forget
 from runatlas.store.queries import StoredSession, load_conversation, load_trace
+from runatlas.store.rows import settling
 from tests.running import query
 
 pytestmark = pytest.mark.usefixtures("work")
@@ -44,8 +45,9 @@ def store(session_id, turns, words=None, size=100, origin="transcripts"):
     conversation = pack(words_of(step, "said", text) for step, text in (words or {}).items())
     trace = msgspec.structs.replace(trace_of(session_id, turns), has_conversation=bool(words))
     found = SimpleNamespace(session_id=session_id, origin=origin, fingerprint="", sizes=lambda: {"file": size})
-    with open_store(STORE) as db, transaction(db):
-        archive_reading(db, found, SimpleNamespace(trace=msgspec.json.encode(trace), conversation=conversation))
+    reading = SimpleNamespace(trace=msgspec.json.encode(trace), conversation=conversation, is_whole=True)
+    with open_store(STORE) as db, transaction(db), settling(db) as copies:
+        archive_reading(db, found, reading, copies)
 
 
 def load(session_id, origins=("transcripts",)):
