@@ -7,6 +7,7 @@ from runatlas.analysis.activity import activities, length, overlap, peak_paralle
 from runatlas.analysis.clock import union
 from runatlas.analysis.cost import analyse_costs
 from runatlas.analysis.critical_path import Section, critical_path
+from runatlas.analysis.outline import Outline
 from runatlas.analysis.prices import Overrides
 from runatlas.analysis.run import RunReport, analyse_run, less_stalls
 from runatlas.analysis.status import Label, status_label, status_of
@@ -34,6 +35,11 @@ class SessionReport:
     def title(self) -> str:
         """The title to show for the session."""
         return title_of(self.trace)
+
+    @cached_property
+    def outline(self) -> Outline:
+        """Each agent's turns, with their steps and their spend."""
+        return Outline(self.trace, self.costs.charges)
 
     @cached_property
     def path(self) -> list[Section]:

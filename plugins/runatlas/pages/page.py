@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from runatlas.model import Record
+from runatlas.model import MAIN, Record
 
 # Where a hand-written page of the same address goes.
 NOTES = "<!--notes-->"
@@ -72,3 +72,21 @@ class Links(Record, frozen=True):
     def session(self, session_id: str, agent_id: str | None = None) -> str:
         """The address of a session's page, or of one agent on it."""
         return self.page(f"sessions/{session_id}/") + (f"#agent-{agent_id}" if agent_id else "")
+
+    def step(self, session_id: str, *, turn: int | None = None, call: str | None = None, agent_id: str = MAIN) -> str:
+        """The address of a call, by its step id, or else of an agent's turn. The session's page sends the reader on."""
+        if call:
+            return f"{self.session(session_id)}#{call_anchor(call)}"
+        return f"{self.session(session_id)}#{turn_anchor(turn or 1, agent_id)}"
+
+
+def turn_anchor(number: int, agent_id: str = MAIN) -> str:
+    """What follows `#` in a link to a turn."""
+    if agent_id == MAIN:
+        return f"turn-{number}"
+    return f"turn-{number}-{agent_id}"
+
+
+def call_anchor(step_id: str) -> str:
+    """What follows `#` in a link to a call."""
+    return f"call-{step_id}"
