@@ -41,7 +41,7 @@ from runatlas.model.steps import (
     Span,
     is_repo_path,
 )
-from runatlas.model.trace import COLLECTIONS, HARNESS_NAME, LEVELS, GatedTrace, Harness, Level, Trace
+from runatlas.model.trace import COLLECTIONS, HARNESS_NAME, LEVELS, GatedTrace, Harness, Level, Trace, at_least
 from runatlas.model.usage import Counts, ReportedCost, Usage, larger_counts
 
 __all__ = [
@@ -86,6 +86,7 @@ __all__ = [
     "Trigger",
     "Turn",
     "Usage",
+    "at_least",
     "closes_a_cycle",
     "is_folder_name",
     "is_opaque_id",

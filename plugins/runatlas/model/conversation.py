@@ -19,7 +19,7 @@ _COMPRESSION_LEVEL = 1
 
 
 class Words(Record, frozen=True, array_like=True):
-    """One text of one step, as the transcript has it: not scrubbed, and with any control characters."""
+    """One text of one step. Until it passes the gate it is not scrubbed, and may hold control characters."""
 
     step_id: str
     part: Part
@@ -28,6 +28,28 @@ class Words(Record, frozen=True, array_like=True):
     cut_chars: int = 0
     """How many characters are gone between `text` and `tail`."""
     tail: str = ""
+
+
+class GatedConversation(msgspec.Struct, frozen=True):
+    """The words that have passed the gate: scrubbed, printable and in order of time. Only the gate fills one."""
+
+    words: dict[tuple[str, Part], Words] = {}
+    """By step id and part."""
+
+    def text(self, step_id: str | None, part: Part = "said") -> str | None:
+        """One text, in which a line says how much a cut took. None if it was not kept, or the level hides it."""
+        words = self.words.get((step_id or "", part))
+        if words is None:
+            return None
+        if not words.cut_chars:
+            return words.text
+        unit = "character" if words.cut_chars == 1 else "characters"
+        return f"{words.text}\n[{words.cut_chars:,} {unit} not kept]\n{words.tail}"
+
+    def texts(self) -> Iterator[tuple[str, Part, str]]:
+        """Each step id and part, with its text."""
+        for step_id, part in self.words:
+            yield step_id, part, self.text(step_id, part) or ""
 
 
 _decode_chunk = msgspec.msgpack.Decoder(list[Words]).decode

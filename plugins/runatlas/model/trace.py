@@ -15,11 +15,16 @@ from runatlas.model.record import Layout, Record
 from runatlas.model.steps import Compaction, Reference, Remark, Span
 from runatlas.model.usage import ReportedCost, Usage
 
-Level = Literal["structure", "labels", "full"]
-LEVELS: tuple[Level, ...] = ("structure", "labels", "full")
+Level = Literal["structure", "labels", "full", "transcript"]
+LEVELS: tuple[Level, ...] = ("structure", "labels", "full", "transcript")
 HARNESS_NAME = re.compile(r"[a-z][a-z0-9-]{0,31}")
 Harness = Annotated[str, Meta(pattern=f"^{HARNESS_NAME.pattern}$")]
 """The program that wrote a session, as its reader names it."""
+
+
+def at_least(level: Level | None, lowest: Level) -> bool:
+    """Whether a level holds all that `lowest` does. None, the level of what has not passed the gate, shows nothing."""
+    return level is not None and LEVELS.index(level) >= LEVELS.index(lowest)
 
 
 class Trace(Record, frozen=True):
@@ -49,7 +54,7 @@ class Trace(Record, frozen=True):
     has_conversation: bool = False
     """Whether the words of its steps were archived. A session that only format 1 stored has none.
 
-    It tells of the archive that read the transcripts, and so is the same in a trace file, which holds no such words.
+    It tells of the archive that read the transcripts, and so is the same in a trace file of any level.
     """
     agents: tuple[Agent, ...] = ()
     edges: tuple[Edge, ...] = ()

@@ -11,6 +11,7 @@ _LATEST_MS = 32503680000000  # the year 3000
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u202a-\u202e\u2066-\u2069]")
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,40}m")
+_TERMINAL_CODE = re.compile(r"\x1b\[[\d;:?]{0,40}[A-Za-z]|\x1b\(B")
 _LAST_SPACE = re.compile(r".*\s", re.DOTALL)
 
 
@@ -24,6 +25,14 @@ def bounded(text: object, limit: int = TEXT_CHARS) -> str | None:
     if not text.isprintable():
         text = _UNPRINTABLE.sub("\ufffd", _COLOUR.sub("", text.replace("\r\n", "\n")))
     return text.strip() or None
+
+
+def printable(text: str) -> str:
+    """The text with its white space, but without a terminal's codes and other control characters."""
+    if not _UNPRINTABLE.search(text):
+        return text
+    lines = text.replace("\r\n", "\n").replace("\r", "\n")
+    return _UNPRINTABLE.sub("\ufffd", _TERMINAL_CODE.sub("", lines))
 
 
 def one_line(text: object, limit: int = LABEL_CHARS) -> str | None:

@@ -9,7 +9,7 @@ from runatlas.analysis.session import SessionReport
 from runatlas.analysis.status import recorded
 from runatlas.draw.run_views import map_links
 from runatlas.draw.timeline import session_timeline
-from runatlas.model import Agent
+from runatlas.model import Agent, at_least
 from runatlas.pages.bundle import script, stylesheet
 from runatlas.pages.cards import Cards
 from runatlas.pages.render import render
@@ -54,7 +54,7 @@ def inspector_json(report: SessionReport, run: RunReport) -> dict[str, Any]:
             "status": "failed" if status == "no_result" else status,
             "no_result": agent.id in report.lost_ids,
             "provenance": report.status_label(agent.id).provenance,
-            **({"question": agent.prompt, "output": agent.result} if report.trace.level == "full" else {}),
+            **({"question": agent.prompt, "output": agent.result} if at_least(report.trace.level, "full") else {}),
         }
 
     return {

@@ -8,15 +8,17 @@ from msgspec.structs import astuple
 from runatlas.analysis.prices import Overrides
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.status import is_live
-from runatlas.model import Level, Trace, public_agent_id
+from runatlas.model import Level, Trace, at_least, public_agent_id
+from runatlas.model.conversation import GatedConversation, unpack
 from runatlas.pipeline.branches import Spellings, hidden_branches, with_branches_as_shown
+from runatlas.privacy.conversation import gate_conversation
 from runatlas.privacy.gate import gate
 from runatlas.settings import Settings
 from runatlas.store.absorbed import absorbed_sessions
 from runatlas.store.database import open_store, transaction
 from runatlas.store.ingest import update_store
 from runatlas.store.places import Places
-from runatlas.store.queries import StoredSession, load_trace, match_id, select_sessions
+from runatlas.store.queries import StoredSession, load_conversation, load_trace, match_id, select_sessions
 from runatlas.times import now_ms
 
 
@@ -31,6 +33,15 @@ class ViewOptions(NamedTuple):
         """Gates a trace and analyses it. `spellings` are those that its branches have in other sessions."""
         gated = with_branches_as_shown(gate(trace, self.level, self.redact), spellings or {})
         return SessionReport(gated, live, self.prices)
+
+    @property
+    def shows_conversations(self) -> bool:
+        """If not, there is no need to load them."""
+        return at_least(self.level, "full")
+
+    def conversation(self, trace: Trace, packed: bytes, steps: Collection[str] | None = None) -> GatedConversation:
+        """Gates the words of a stored trace, or only those of some steps."""
+        return gate_conversation(trace, unpack(packed), self.level, self.redact, steps)
 
 
 class Sessions:
@@ -66,6 +77,14 @@ class Sessions:
                 with transaction(db, "DEFERRED"):
                     trace = load_trace(db, session)
                 yield self.view.report(trace, self.is_live(session), self.spellings.get(session.id))
+
+    def conversation(self, session: StoredSession, steps: Collection[str] | None = None) -> GatedConversation:
+        """The words of its steps, or of those that are named. Below `full` it is empty, and nothing is loaded."""
+        if not self.view.shows_conversations:
+            return GatedConversation()
+        with open_store(self.settings.store) as db, transaction(db, "DEFERRED"):
+            trace, packed = load_trace(db, session), load_conversation(db, session)
+        return self.view.conversation(trace, packed, steps)
 
 
 def find_agent(session_id: str, given: str, public_ids: Collection[str]) -> str:

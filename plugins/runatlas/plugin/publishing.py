@@ -19,7 +19,7 @@ from runatlas.pages.render import render
 from runatlas.pipeline.exclusions import unchecked_exclusions
 from runatlas.pipeline.sessions import Sessions
 from runatlas.pipeline.site import Site
-from runatlas.privacy.kinds_of_text import kinds_of_text
+from runatlas.privacy.kinds_of_text import kinds_of_text, warning_at
 from runatlas.settings import AUTO, Settings, read_settings
 from runatlas.store.database import deploy_store_of, open_store
 from runatlas.store.places import Places
@@ -137,9 +137,10 @@ def announce(command: str, site: Site, size_bytes: int) -> None:
     log.info("runatlas: %s", kinds_of_text(level))
     for unchecked in unchecked_exclusions(site.sessions):
         log.info("runatlas: WARNING: %s", unchecked)
-    if level == "full":
+    warning = warning_at(level, "the site holds")
+    if warning:
         # A WARNING would fail `--strict` for a level that the user has chosen.
-        log.info("runatlas: WARNING: at full, the site holds prompts and answers, and scrubbing is best effort.")
+        log.info("runatlas: WARNING: %s", warning)
     if size_bytes > _WARN_FROM_BYTES:
         log.warning("runatlas: the atlas takes %d MB; GitHub Pages allows 1,000. See `exclude`.", size_bytes // 10**6)
 

@@ -14,7 +14,11 @@ from runatlas.pages.render import render
 from runatlas.pipeline.site import SearchEntry, Site
 from runatlas.plugin.shells import SHELL, TITLE, Shells
 
-_HIDDEN_BELOW = {"labels": "titles, names and branches", "full": "prompts, answers, messages, todos and tool input"}
+_HIDDEN_BELOW = {
+    "labels": "titles, names and branches",
+    "full": "prompts, answers, messages, todos and tool input",
+    "transcript": "tool output and diffs",
+}
 
 
 class Writer:

@@ -26,6 +26,7 @@ from runatlas.model import (
     Trace,
     Turn,
     Usage,
+    at_least,
     is_opaque_id,
     is_repo_path,
     public_agent_id,
@@ -53,13 +54,11 @@ _PLAIN_STEM = re.compile(r"subagents|workflows|journal|model-calls|calls|h-[0-9a
 
 def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
     """Passing it twice changes nothing, and cannot bring back what a lower level took."""
-    level = min(level, trace.level or "full", key=LEVELS.index)
-    # A working directory outside the home folder shows no name. A trace file reads the same on every machine.
-    names = local_user_names() if trace.cwd or not trace.level else []
-    scrub = cache(Scrubber(redact, [trace.cwd] if trace.cwd else [], names))
+    level = level_of(trace, level)
+    scrub = cache(scrubber_for(trace, redact))
     label = _filter(scrub, allowed=level != "structure")
-    text = _filter(scrub, allowed=level == "full")
-    tool = text if level == "full" else public_tool_name
+    text = _filter(scrub, allowed=at_least(level, "full"))
+    tool = text if at_least(level, "full") else public_tool_name
     ids: dict[str | None, str] = {agent.id: agent.public_id for agent in trace.agents}
 
     # A guess at a branch's name can be checked against its key, so the key is a label too.
@@ -157,6 +156,18 @@ def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
         notices=tuple(Notice(n.damage, _public_file(trace.id, n.file), n.line, n.count) for n in trace.notices),
     )
     return in_order(gated)
+
+
+def level_of(trace: Trace, level: Level) -> Level:
+    """The level that is asked for, unless the trace has passed the gate at a lower one."""
+    return min(level, trace.level or level, key=LEVELS.index)
+
+
+def scrubber_for(trace: Trace, redact: Sequence[str]) -> Scrubber:
+    """Knows the user's patterns, and the names of the people whom this trace may mention."""
+    # A working directory outside the home folder shows no name. A trace file reads the same on every machine.
+    names = local_user_names() if trace.cwd or not trace.level else []
+    return Scrubber(redact, [trace.cwd] if trace.cwd else [], names)
 
 
 def is_well_formed(reference: Reference) -> bool:
