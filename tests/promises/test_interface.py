@@ -32,7 +32,7 @@ COMMANDS = {
     "restore": f"FILE {SHARED}",
     "inspect": f"RUN_DIR -o --output --json --groups --title --lede --list {SHARED}",
     "export": f"IDS --all -o --output {SHARED}",
-    "link": f"SESSION AGENT {SHARED}",
+    "link": f"SESSION AGENT --turn --call {SHARED}",
     "audit": "SITE_DIR --allow",
     "init": "--hook",
     "hook": "",

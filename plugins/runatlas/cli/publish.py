@@ -55,27 +55,24 @@ def export_command(settings: Settings, ids: tuple[str, ...], everything: bool, o
 @click.command("link")
 @click.argument("session")
 @click.argument("agent", required=False)
+@click.option("--turn", metavar="N", help="The nth turn, from 1, of AGENT or else of the main agent.")
+@click.option("--call", metavar="ID", help="A tool call, by the id in its link or the harness's own.")
 @with_settings
-def link_command(settings: Settings, session: str, agent: str | None) -> None:
-    """Print the public URL of a session or agent, and a line of Markdown for a discussion."""
+def link_command(settings: Settings, session: str, agent: str | None, turn: str | None, call: str | None) -> None:
+    """Print the public URL of a session, agent, turn or call, and a line of Markdown for a discussion."""
     from runatlas.cli.mike_versions import version_folder
-    from runatlas.pages.cards import agent_words
-    from runatlas.pages.session import session_path, session_words
-    from runatlas.pipeline.sessions import Sessions, find_agent
+    from runatlas.pages.session import session_path
+    from runatlas.pipeline.link_target import link_target
+    from runatlas.pipeline.sessions import Sessions
 
+    if turn is not None and call is not None:
+        raise click.UsageError("Give --turn or --call, not both.")
     sessions = Sessions(settings)
     stored = sessions.find(session)
     report = sessions.report(stored)
     page = settings.prefix + session_path(stored.id)
-    url = _site_url(settings) + version_folder(settings, page) + page
-    words = session_words(report)
-    if agent:
-        by_name = [id_ for id_, known in report.tree.agents.items() if agent in (report.names[id_], known.name)]
-        if len(by_name) == 1:
-            (agent_id,) = by_name
-        else:
-            agent_id = find_agent(stored.id, agent, report.tree.agents)
-        url, words = f"{url}#agent-{agent_id}", agent_words(report, report.tree.agents[agent_id])
+    fragment, words = link_target(report, agent, turn, call)
+    url = _site_url(settings) + version_folder(settings, page) + page + fragment
     click.echo(f"{url}\n[{_as_markdown_text(report.title)}]({url}): {_as_markdown_text(words)}")
     if "trace files" not in stored.origins and not (settings.traces_dir / f"{stored.id}.json").exists():
         click.echo(

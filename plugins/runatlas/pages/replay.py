@@ -1,24 +1,28 @@
 """The player: the whole story as HTML, which `assets/replay.js` then shows one moment at a time."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from math import ceil
 
 from markupsafe import Markup
 
 from runatlas.analysis.clock import Clock
+from runatlas.analysis.outline import Outline
 from runatlas.analysis.replay_cues import Cue, cues_of
 from runatlas.analysis.replay_lanes import Lane, lanes_of, seats_of
 from runatlas.analysis.status import Status
 from runatlas.analysis.wording import shorten
 from runatlas.draw.replay import Drawing, draw_replay
 from runatlas.draw.symbols import RELATIONS, STATES
-from runatlas.model import GatedTrace, Record, Todo, Trace
+from runatlas.model import MAIN, GatedTrace, Record, Todo, Trace
 from runatlas.model.scene import Scene
+from runatlas.pages.page import call_anchor, turn_anchor
 from runatlas.pages.pagination import MOST_AGENTS
 from runatlas.pages.render import render
 
 # Deeper agents stay in order and say their depth, but are indented no further: a phone has no room for it.
 MAX_INDENT = 4
 _MOST_EVENTS = 1000
+_MOST_CALLS = 1500
 _NAME_LENGTH = 48
 _TEXT_LENGTH = 160
 
@@ -55,7 +59,10 @@ def replay(
     owns_url: bool,
     href: Callable[[str], str] | None = None,
 ) -> Markup:
-    """For use inside `.ra` on a page that loads `assets/replay.js`. At most one player of a page `owns_url`."""
+    """For use inside `.ra` on a page that loads `assets/replay.js`. At most one player of a page `owns_url`.
+
+    `href` gives an agent's address. With it, each moment of a session also leads to its step.
+    """
     is_scene = isinstance(subject, Scene)
     cues = cues_of(subject, statuses)
     lanes = lanes_of(subject, cues, names or {})
@@ -66,6 +73,12 @@ def replay(
         lanes = [lane for lane in lanes if lane.agent_id in seen]
     drawing = draw_replay(lanes, cues, subject.duration_ms if isinstance(subject, Scene) else None, stop_ms)
     short_names = {lane.agent_id: shorten(lane.name, _NAME_LENGTH) for lane in lanes}
+    steps: list[tuple[int, str]] = []
+    session_href = ""
+    if href and not isinstance(subject, Scene):
+        steps = _steps(subject, drawing.clock.end_ms)
+        # Main is always on the session's own page.
+        session_href = href(MAIN).partition("#")[0]
     html = render(
         "replay.html",
         title=subject.title if is_scene else None,
@@ -73,6 +86,8 @@ def replay(
         is_mock=isinstance(subject, Scene) or subject.sample,
         owns_url=owns_url,
         href=href,
+        session_href=session_href,
+        steps=steps,
         clock=drawing.clock,
         cuts=_cuts(drawing.clock),
         rows=zip(lanes, drawing.bars, strict=True),
@@ -99,6 +114,20 @@ def _stop_ms(cues: Sequence[Cue]) -> int | None:
         if count >= _MOST_EVENTS or len(seen) > MOST_AGENTS:
             return cue.t
     return None
+
+
+def _steps(trace: Trace, until_ms: int) -> list[tuple[int, str]]:
+    """When each of main's turns and any agent's calls began, with its anchor, in order of time.
+
+    Of more calls than the page has room for, an even sample is kept, and every call to an agent.
+    """
+    steps = [(turn.turn.start_ms, turn_anchor(turn.number)) for turn in Outline(trace).turns()]
+    calls = [span for span in trace.spans if span.start_ms <= until_ms]
+    stride = ceil(len(calls) / _MOST_CALLS)
+    for index, call in enumerate(calls):
+        if call.id and (index % stride == 0 or call.action == "agent"):
+            steps.append((call.start_ms, call_anchor(call.id)))
+    return sorted((step for step in steps if step[0] <= until_ms), key=lambda step: step[0])
 
 
 def _cuts(clock: Clock) -> list[tuple[int, int, float, float]]:

@@ -11,7 +11,11 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.pages import Page
 from msgspec.structs import replace
 
+from runatlas.analysis.outline import TurnOutline
+from runatlas.analysis.session import SessionReport
+from runatlas.analysis.step_links import find_call, find_turn
 from runatlas.errors import RunatlasError
+from runatlas.model import MAIN
 from runatlas.pages.embeds import View, embed_scene, embed_session
 from runatlas.pages.page import Links
 from runatlas.pipeline.sessions import find_agent
@@ -111,9 +115,20 @@ def _picture(site: Site, source: str, links: Links) -> str:
     return embed_session(site.sessions.report(site.sessions.find(given["session"])), view, links)
 
 
+def _turn(report: SessionReport, number: str, agent: str) -> TurnOutline:
+    return find_turn(report, number, find_agent(report.trace.id, agent or MAIN, report.tree.agents))
+
+
 def _address(site: Site, session_id: str, fragment: str, links: Links) -> str:
     session = site.sessions.find(session_id)
     if fragment.startswith("#agent-"):
         agents = site.sessions.report(session).tree.agents
         return links.session(session.id, find_agent(session.id, unquote(fragment.removeprefix("#agent-")), agents))
+    if fragment.startswith("#turn-"):
+        number, _, agent = unquote(fragment).removeprefix("#turn-").partition("-")
+        turn = _turn(site.sessions.report(session), number, agent)
+        return links.step(session.id, turn=turn.number, agent_id=turn.agent_id)
+    if fragment.startswith("#call-"):
+        call = find_call(site.sessions.report(session).trace, unquote(fragment.removeprefix("#call-")))
+        return links.step(session.id, call=call.id)
     return links.session(session.id) + html.escape(fragment)

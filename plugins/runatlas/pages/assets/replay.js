@@ -159,6 +159,7 @@ class Replay extends HTMLElement {
     this.caption = make("div", { className: "ra-latest", role: "status" });
     this.flags = make("div", { className: "ra-remarks ra-flags" });
     this.pictures.Seats.after(this.flags, this.caption);
+    this.#readConversation();
     this.prepend(this.#controls());
     for (const { element, t } of this.events) {
       const time = element.firstElementChild;
@@ -166,6 +167,20 @@ class Replay extends HTMLElement {
     }
     this.addEventListener("keydown", (event) => this.#onKey(event));
     this.#show(this.length);
+  }
+
+  // `data-steps` lists the conversation's steps in order of time, as "1200:turn-2 1850:call-…".
+  #readConversation() {
+    this.reading = this.querySelector(".ra-read-step");
+    if (!this.reading) return;
+    const pairs = this.reading.dataset.steps.split(" ").map((pair) => pair.split(":"));
+    this.stepTimes = pairs.map(([t]) => Number(t));
+    this.stepAnchors = pairs.map(([, anchor]) => anchor);
+  }
+
+  #leadToStep(t) {
+    if (!this.reading) return;
+    this.reading.hash = this.stepAnchors[Math.max(countUpTo(this.stepTimes, t) - 1, 0)];
   }
 
   #controls() {
@@ -260,6 +275,7 @@ class Replay extends HTMLElement {
     this.slider.value = place;
     this.slider.ariaValueText = this.readout.textContent = `${duration(t)} of ${duration(this.length)}`;
     Object.assign(this.querySelector("ra-copy")?.dataset ?? {}, { fragment: `t=${t}`, words: `at ${duration(t)}` });
+    this.#leadToStep(t);
     const boundary = countUpTo(this.boundaries, t);
     if (boundary === this.#shownBoundary) return;
     this.#shownBoundary = boundary;

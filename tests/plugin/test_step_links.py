@@ -1,0 +1,70 @@
+"""Links to a turn or a call: from the command, and in hand-written pages."""
+
+import hashlib
+from pathlib import Path
+
+import pytest
+
+from tests.running import build_site, make_site, run
+from tests.transcripts import FIRST, family
+
+SITE_URL = "https://example.org/shop/"
+ADDRESS = f"{SITE_URL}atlas/sessions/{FIRST}/"
+CALL = hashlib.sha256(f"{FIRST}/call_ls".encode()).hexdigest()[:12]
+
+
+@pytest.fixture(autouse=True)
+def site(work):
+    family().write("transcripts")
+    make_site(work, "sources: [transcripts]", f"site_url: {SITE_URL}\ntheme: {{name: material, font: false}}\n")
+
+
+def built(markdown, fails=False):
+    Path("docs/guide.md").write_text(markdown)
+    said = build_site(fails)
+    return said if fails else Path("site/guide/index.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "fragment", "words"),
+    [
+        (["--turn", "2"], "turn-2", "turn 2"),
+        (["main", "--turn", "1"], "turn-1", "turn 1"),
+        (["API", "--turn", "1"], "turn-1-a1", "turn 1 of a subagent"),
+        (["--call", "call_ls"], f"call-{CALL}", "a shell command"),
+        (["--call", CALL], f"call-{CALL}", "a shell command"),
+        (["--call", f"#call-{CALL[:6]}"], f"call-{CALL}", "a shell command"),
+    ],
+)
+def test_the_command_links_to_a_step(arguments, fragment, words):
+    url = f"{ADDRESS}#{fragment}"
+    assert run("link", FIRST[:8], *arguments).stdout == f"{url}\n[Tidy the checkout]({url}): {words}\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        (["--turn", "3"], 1, "no turn '3': it has 2 turns"),
+        (["--turn", "0"], 1, "counted from 1"),
+        (["--call", "toolu_none"], 1, "no call with the id 'toolu_none'"),
+        (["--call", ""], 1, "no call with the id ''"),
+        (["API", "--call", "call_ls"], 1, "was not made by 'API'"),
+        (["--turn", "1", "--call", "call_ls"], 2, "not both"),
+    ],
+)
+def test_the_command_says_why_it_has_no_link(arguments, status, cause):
+    assert cause in run("link", FIRST, *arguments, status=status).stderr
+
+
+def test_a_page_links_to_a_step():
+    fragments = {"turn-2": "turn-2", "turn-1-a1": "turn-1-a1", "call-call_ls": f"call-{CALL}"}
+    html = built(" ".join(f"[{given}](session:{FIRST[:8]}#{given})" for given in fragments))
+    for given, fragment in fragments.items():
+        assert f'<a href="../atlas/sessions/{FIRST}/#{fragment}">{given}</a>' in html
+
+
+def test_a_link_to_a_step_that_does_not_exist_is_a_warning_that_names_the_page():
+    said = built(f"[a](session:{FIRST}#turn-9) [b](session:{FIRST}#call-ffffffffffff)", fails=True)
+    for cause in ("no turn '9'", "no call with the id 'ffffffffffff'"):
+        (warning,) = [line for line in said.splitlines() if cause in line]
+        assert "guide.md" in warning
