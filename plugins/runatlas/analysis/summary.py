@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from runatlas.analysis.cost import Repricing
+from runatlas.analysis.facts import Fact, facts_of
 from runatlas.analysis.prices import plain_model
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.spend import Spend
@@ -61,6 +62,7 @@ class SessionSummary(Record, frozen=True, array_like=True):
     savings_usd: float | None
     repricings: tuple[Repricing, ...]
     references: tuple[Reference, ...]
+    facts: tuple[Fact, ...] = ()
 
     @property
     def lost(self) -> int:
@@ -78,13 +80,7 @@ class SessionSummary(Record, frozen=True, array_like=True):
 
         Each word once, since the size of the search index is what makes a search slow.
         """
-        words = (
-            self.id,
-            self.repo,
-            self.branch,
-            *(agent.name for agent in self.agents[1:]),
-            *(a.run for a in self.agents),
-        )
+        words = (self.id, self.repo, *(fact.text for fact in self.facts))
         return " ".join(dict.fromkeys(word for text in words if text for word in text.split()))
 
 
@@ -129,6 +125,7 @@ def summarise(report: SessionReport) -> SessionSummary:
         savings_usd=sum(costs.savings_usd.values()) if costs.savings_usd else None,
         repricings=tuple(costs.repricings),
         references=trace.references,
+        facts=facts_of(report),
     )
 
 

@@ -85,7 +85,9 @@ def hosts_page(summaries: Sequence[SessionSummary], links: Links) -> Page:
 
 
 def _words(session: SessionSummary) -> str:
-    return f"{session.title} {day(session.start_epoch_ms)} {session.host} {session.keywords}"
+    """What the filter searches: a line for the session, then each fact as its kind, a tab and its text."""
+    own = f"{session.title} {day(session.start_epoch_ms)} {session.host} {session.id} {session.repo or ''}"
+    return "\n".join((" ".join(own.split()), *(f"{fact.kind}\t{fact.text}" for fact in session.facts)))
 
 
 def _sort_keys(s: SessionSummary) -> tuple[object, ...]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import msgspec
 
 from runatlas.analysis.summary import SessionSummary
+from runatlas.analysis.wording import day
 from runatlas.formats.scene import load_scenes, scene_schema
 from runatlas.formats.trace_file import trace_schema
 from runatlas.model import Level
@@ -19,6 +20,7 @@ from runatlas.pages.listings import hosts_page, index_pages, overview_page
 from runatlas.pages.moved import moved_session
 from runatlas.pages.page import Download, Links, Page
 from runatlas.pages.scenes import scene_pages
+from runatlas.pages.search import sessions_file, stem_files, stems_in
 from runatlas.pages.session import session_path
 from runatlas.pipeline.session_pages import build_sessions, cache_key
 from runatlas.pipeline.sessions import Sessions
@@ -71,14 +73,16 @@ class Site:
         for name, schema in (("trace", trace_schema()), ("scene", scene_schema())):
             yield Download(f"schemas/{name}.json", msgspec.json.format(msgspec.json.encode(schema)))
         summaries: list[SessionSummary] = []
+        stems: dict[str, str] = {}
         with open_cache(self.settings.store) as cache:
             for built in build_sessions(self.sessions, links, cache, self._records()):
                 summaries.append(built.summary)
+                stems[built.summary.id] = stems_in(built.downloads)
                 yield from built.pages
                 yield from built.downloads
             summaries.sort(key=lambda summary: (summary.start_epoch_ms or 0, summary.id))
             yield from self._dag(summaries, cache)
-        yield from (SearchEntry(session_path(s.id), s.title, s.keywords) for s in summaries if s.agents)
+            yield from self._search([summary for summary in summaries if summary.agents], stems, cache)
         yield from (moved_session(old_id, host, links) for old_id, host in self.sessions.moved.items())
         yield from dag_downloads(summaries)
         yield overview_page(summaries, links, list(self._looked()), self.sessions.ingested.other_repos)
@@ -100,6 +104,21 @@ class Site:
                 cache.put(slot, key, msgspec.msgpack.encode(page))
             yield page
         cache.discard(stale)
+
+    def _search(
+        self, sessions: list[SessionSummary], stems: dict[str, str], cache: Cache
+    ) -> Iterator[Download | SearchEntry]:
+        for session in sessions:
+            text = f"{day(session.start_epoch_ms)} {session.keywords}"
+            yield SearchEntry(session_path(session.id), session.title, text)
+        yield sessions_file(sessions, stems, self.links)
+        in_order = [stems[session.id] for session in sessions]
+        slot, key = f"{self.sessions.view.level}/stems", cache_key(in_order)
+        files = cache.get(slot, key, list[Download])
+        if files is None:
+            files = stem_files(in_order)
+            cache.put(slot, key, msgspec.msgpack.encode(files))
+        yield from files
 
     def _looked(self) -> Iterator[str]:
         """The overview is published, so these name no home folder and no path above the site's."""

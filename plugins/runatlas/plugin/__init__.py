@@ -3,7 +3,7 @@
 on_startup       notes the command, and keeps the plugin alive between rebuilds
 on_config        checks the settings, and adds the `runatlas` fence
 on_pre_build     keeps other builds out of the site's folder, until this one ends or fails
-on_files         updates the store, and adds the front pages and the shells
+on_files         updates the store, and adds the front pages, the shells and the search script
 on_page_content  resolves `session:` links and fences
 on_page_context  puts in what the search must not see: pictures, and the mark where a body goes
 on_post_page     does both for what other plugins have rendered apart, such as a blog's excerpts
@@ -18,7 +18,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-from mkdocs.config.config_options import Type
+from mkdocs.config.config_options import ExtraScriptValue, Type
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
 from mkdocs.livereload import LiveReloadServer
@@ -113,6 +113,10 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
         self._banner = publishing.unexported_banner(self._command, self._site, config)
         self._shells = Shells(self._site, files, config)
         self._weaver = Weaver(self._site, settings.prefix, self._banner)
+        # On every page, since the search box is.
+        search_script = ExtraScriptValue(f"{settings.prefix}assets/search.js")
+        search_script.type = "module"
+        config.extra_javascript.append(search_script)
 
     @_one_clear_line
     def on_page_content(self, html: str, /, *, page: Page, config: MkDocsConfig, files: Files) -> str:

@@ -2,17 +2,38 @@
 // With `data-rows`, the page holds only the first rows, and that JSON file holds them all.
 
 const MOST_ROWS_SHOWN = 300;
+const MOST_REASONS = 2;
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 function fromElement(row) {
   const keys = [...row.cells].map((cell) => cell.dataset.sort ?? cell.textContent.trim());
   const words = [...row.cells].map((cell) => cell.textContent).join(" ");
-  return { keys, words: `${words} ${row.dataset.words ?? ""}`.toLowerCase(), element: () => row };
+  return { keys, ...searchable(`${words.replace(/\s+/g, " ")} ${row.dataset.words ?? ""}`), element: () => row };
 }
 
 function fromJson([keys, words, html]) {
   const element = () => Object.assign(document.createElement("template"), { innerHTML: html }).content;
-  return { keys, words: words.toLowerCase(), element };
+  return { keys, ...searchable(words), element };
+}
+
+/** After its first line, each line of a row's words is a fact: its kind, a tab and its text. */
+function searchable(lines) {
+  const [own, ...rest] = lines.split("\n");
+  const facts = rest.map((line) => line.split("\t"));
+  return { facts, words: [own, ...facts.map(([, text]) => text)].join(" ").toLowerCase() };
+}
+
+/** The row's element, with the facts that have the most of these words under its first cell. */
+function explained(row, words) {
+  const element = row.element();
+  for (const old of element.querySelectorAll(".ra-why")) old.remove();
+  const scores = row.facts.map(([, text]) => words.filter((word) => text.toLowerCase().includes(word)).length);
+  const best = scores.reduce((a, b) => Math.max(a, b), 1);
+  for (const [kind, text] of row.facts.filter((_, number) => scores[number] === best).slice(0, MOST_REASONS)) {
+    const reason = { className: "ra-why ra-note", textContent: `${kind}: ${text}` };
+    element.querySelector("td").append(Object.assign(document.createElement("div"), reason));
+  }
+  return element;
 }
 
 class Table extends HTMLElement {
@@ -66,10 +87,12 @@ class Table extends HTMLElement {
 
   async show() {
     await this.loadAllRows();
-    const words = (this.input?.value ?? "").toLowerCase().split(/\s+/);
+    // A commit is often on record by its short hash only.
+    const typed = (this.input?.value ?? "").toLowerCase().replace(/\b([0-9a-f]{7})[0-9a-f]{33}\b/g, "$1");
+    const words = typed.match(/[^\s"“”]+/g) ?? [];
     const found = this.rows.filter((row) => words.every((word) => row.words.includes(word)));
     const shown = this.complete ? found.slice(0, MOST_ROWS_SHOWN) : found;
-    this.body.replaceChildren(...shown.map((row) => row.element()));
+    this.body.replaceChildren(...shown.map((row) => explained(row, words)));
     if (!this.count) return;
     const limit = shown.length < found.length ? `; the first ${shown.length} are shown` : "";
     const scope = this.dataset.rows && !this.complete ? " on this page" : "";

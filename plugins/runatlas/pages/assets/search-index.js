@@ -1,0 +1,93 @@
+// Finds sessions by their facts, and turns by what was said in them. pages/search.py describes the files.
+
+const SHARDS = 32;
+const STEM_CHARS = 5;
+const UNSPACED = "\\u0e00-\\u0e7f\\u3040-\\u30ff\\u3400-\\u9fff";
+const WORD = new RegExp(`(?:(?![${UNSPACED}])[\\p{L}\\p{N}])+|[${UNSPACED}]`, "gu");
+const NO_LETTER = "[^\\p{L}\\p{N}]";
+const FETCHED_AT_ONCE = 6;
+const MOST_FACTS = 3;
+// A reader does not see the address of a Markdown link, so it must not break a phrase.
+const LINK_ADDRESS = "(?:\\]\\([^()\\s]{0,500}\\))?";
+
+const atlas = new URL("../", import.meta.url);
+const files = new Map();
+
+function load(name) {
+  if (!files.has(name)) {
+    const file = fetch(new URL(`search/${name}.json`, atlas)).then((response) => response.json());
+    file.catch(() => files.delete(name));
+    files.set(name, file);
+  }
+  return files.get(name);
+}
+
+const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+const address = (session, anchor) => new URL(session.href + (anchor && `#${anchor}`), atlas).href;
+
+/** The sessions, newest first, that have every term somewhere in their title or facts. */
+export async function sessionsNamed(query) {
+  // A commit is often on record by its short hash only.
+  const typed = query.toLowerCase().replace(/\b([0-9a-f]{7})[0-9a-f]{33}\b/g, "$1");
+  const terms = typed.match(/[^\s"“”]+/g) ?? [];
+  if (!terms.length) return [];
+  const marks = new RegExp(terms.map(escaped).join("|"), "giu");
+  const whole = new RegExp(`(?<![\\p{L}\\p{N}])${terms.map(escaped).join(".")}(?![\\p{L}\\p{N}])`, "iu");
+  const hits = [];
+  for (const session of (await load("sessions")).sessions.toReversed()) {
+    const own = [["Title", session.title, ""], ["Repo", session.repo, ""], ["Session", session.id, ""]];
+    const facts = [...session.facts, ...own]
+      .map(([kind, text, anchor]) => {
+        const has = terms.filter((term) => text.toLowerCase().includes(term));
+        return { kind, text, anchor, has };
+      })
+      .filter((fact) => fact.has.length);
+    if (!terms.every((term) => facts.some((fact) => fact.has.includes(term)))) continue;
+    const rank = (fact) => fact.has.length + whole.test(fact.text);
+    facts.sort((a, b) => rank(b) - rank(a));
+    const complete = facts.filter((fact) => fact.has.length === terms.length);
+    hits.push({
+      session,
+      href: address(session, facts[0].anchor),
+      day: session.day,
+      reasons: (complete.length ? complete : facts).slice(0, MOST_FACTS),
+      marks,
+      rank: rank(facts[0]),
+      scattered: !complete.length,
+    });
+  }
+  return hits.sort((a, b) => b.rank - a.rank);
+}
+
+/** The turns, newest session first, in which the words stand in this order. The last word may be unfinished. */
+export async function* turnsSaying(query) {
+  const words = query.toLowerCase().match(WORD) ?? [];
+  const { hasWords, sessions } = await load("sessions");
+  if (!hasWords || !words.length) return;
+  const start = new RegExp(`^[${UNSPACED}]`).test(words[0]) ? "" : `(?<=^|${NO_LETTER}|[${UNSPACED}])`;
+  const marks = new RegExp(start + words.map(escaped).join(`${LINK_ADDRESS}${NO_LETTER}{0,40}`), "giu");
+  const candidates = (await sessionsWith(words)).map((number) => sessions[number]);
+  while (candidates.length) {
+    const batch = candidates.splice(0, FETCHED_AT_ONCE);
+    const said = await Promise.all(batch.map((session) => load(`said/${session.id}`)));
+    for (const [number, session] of batch.entries()) {
+      const seen = new Set();
+      for (const [anchor, kind, day, text] of said[number].passages) {
+        if (seen.has(anchor) || text.search(marks) < 0) continue;
+        seen.add(anchor);
+        yield { session, href: address(session, anchor), day, reasons: [{ kind, text }], marks };
+      }
+    }
+  }
+}
+
+/** The numbers of the sessions in which some word starts as each of these does, highest first. */
+async function sessionsWith(words) {
+  const stems = new Set(words.map((word) => [...word].slice(0, STEM_CHARS).join("")));
+  const lookUp = async (stem) => {
+    const shard = await load(`stems/${stem.codePointAt(0) % SHARDS}`);
+    return new Set(shard.filter(([known]) => known.startsWith(stem)).flatMap(([, numbers]) => numbers));
+  };
+  const [first, ...others] = await Promise.all([...stems].map(lookUp));
+  return [...first].filter((number) => others.every((other) => other.has(number))).sort((a, b) => b - a);
+}

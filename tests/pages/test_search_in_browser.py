@@ -1,0 +1,142 @@
+"""The site's search box and the index's filter, as a reader uses them."""
+
+import json
+from datetime import timedelta
+
+import pytest
+from playwright.sync_api import expect
+
+from runatlas.privacy.audit import audit
+from tests.pages.sessions import MARKUP, errand
+from tests.transcripts import FIRST, START, Session
+
+TITLE = "Tidy the checkout"
+KEY = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
+
+
+def checkout():
+    session = Session(title=TITLE, branch="spike/old-basket", start=START - timedelta(days=1))
+    main = session.main.prompt(0, "Why does the basket forget its coupons?")
+    main.reply(1, "It **drops** the `coupon_id` in [the cart](https://example.com/cart) on reload. 買い物かごが空です")
+    session.branch = "fix/refund-rounding"
+    main.prompt(10, f"Then keep them. Use {KEY} and {MARKUP[1]} {MARKUP[0]}")
+    main.call(11, "Edit", "edit", file_path="/work/shop/src/till/ledger.py", old_string="a", new_string="b")
+    main.result(11, "edit")
+    main.call(12, "Bash", "commit", command="git commit -m 'Keep coupons'")
+    main.result(12, "commit", "[fix/refund-rounding 9f3c2ab] Keep coupons\n 1 file changed")
+    main.call(13, "Bash", "pr", command="gh pr create").result(13, "pr", "https://github.com/acme/shop/pull/133")
+    main.spawn(14, "a1", "hunt:auth").reply(15, "The Überweisung is signed twice.")
+    main.hear(16, "a1")
+    main.spawn(17, "a2", "Write the manual", subagent_type="doc-writer").reply(18)
+    main.hear(19, "a2").reply(20)
+    return session
+
+
+@pytest.fixture(scope="module")
+def labels(build):
+    return build({"desk": [checkout(), errand(0)]}) / "site"
+
+
+@pytest.fixture(scope="module")
+def full(build):
+    return build({"desk": [checkout(), *map(errand, range(12))]}, privacy="full") / "site"
+
+
+def search(page, query):
+    page.locator("[name=query]").fill(query)
+    return page.locator(".ra-found li")
+
+
+NAMES = {
+    "hunt:auth": "Agent: hunt:auth",
+    "DOC-WRITER": "Agent: Write the manual · doc-writer",
+    "fund-round": "Branch: fix/refund-rounding",
+    "old-basket": "Earlier branch: spike/old-basket",
+    "till/ledger.py": "Changed: src/till/ledger.py",
+    "9f3c2ab": "Commit: 9f3c2ab",
+    "9f3c2ab" + "0" * 33: "Commit: 9f3c2ab",
+    "#133": "Pull request: PR #133",
+    "pr 133": "Pull request: PR #133",
+}
+
+
+def test_the_search_box_finds_each_name_and_says_when_and_why(labels, serve, page):
+    page.goto(serve(labels) + "atlas/cost/")
+    for query, reason in NAMES.items():
+        expect(search(page, "")).to_have_count(0)
+        found = search(page, query)
+        expect(found).to_contain_text([reason])
+        expect(found.locator("h2")).to_have_text([TITLE])
+        expect(found.locator("time")).to_have_text(f"{START - timedelta(days=1):%Y-%m-%d}")
+
+
+def test_the_filter_finds_each_name_and_says_why(labels, serve, page):
+    page.goto(serve(labels) + "atlas/sessions/")
+    for query, reason in NAMES.items():
+        page.get_by_label("Filter the table").fill(query)
+        expect(page.locator("tbody tr")).to_have_count(1)
+        expect(page.locator(".ra-why").first).to_contain_text(reason)
+    page.get_by_label("Filter the table").fill("")
+    expect(page.locator(".ra-why")).to_have_count(0)
+
+
+def test_at_labels_no_search_file_holds_what_was_said(labels):
+    assert [file.name for file in (labels / "atlas/search").iterdir()] == ["sessions.json"]
+    assert "forget" not in (labels / "atlas/search/sessions.json").read_text()
+
+
+def test_a_phrase_leads_to_its_turn_under_any_sub_path(full, serve, page):
+    url = serve(full.parent)
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    page.goto(url + "site/atlas/")
+    for phrase, place, anchor in [
+        ("basket forget its coup", "Prompt in turn 1", "#turn-1"),
+        ('"drops the coupon_id in the cart on reload"', "Reply in turn 1", "#turn-1"),
+        ("かごが空", "Reply in turn 1", "#turn-1"),
+        ("überweisung is signed", "Reply in turn 1 of hunt:auth", "#turn-1-"),
+        ("then keep them", "Prompt in turn 2", "#turn-2"),
+    ]:
+        expect(search(page, "")).to_have_count(0)
+        found = search(page, phrase)
+        expect(found).to_contain_text([place])
+        assert f"{url}site/atlas/sessions/{FIRST}/{anchor}" in found.locator("a").get_attribute("href")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(f"{url}site/atlas/sessions/{FIRST}/#turn-2")
+    assert [address for address in asked if not address.startswith(url + "site/")] == []
+    assert {address for address in asked if "/said/" in address} == {f"{url}site/atlas/search/said/{FIRST}.json"}
+
+
+def test_words_in_another_order_are_no_phrase_and_a_query_is_no_pattern(full, serve, page):
+    page.goto(serve(full) + "atlas/")
+    for query in ("coupons forget basket", ".*", "(\\["):
+        expect(search(page, "basket forget")).to_have_count(1)
+        expect(search(page, query)).to_have_count(0)
+        expect(page.locator(".ra-found")).to_have_count(0)
+
+
+def test_a_snippet_is_text(full, serve, page):
+    page.goto(serve(full) + "atlas/")
+    found = search(page, "img src=x onerror")
+    expect(found).to_contain_text([f"{MARKUP[1]} {MARKUP[0]}"])
+    expect(found.locator("img, script")).to_have_count(0)
+
+
+def test_the_keyboard_reaches_further_results(full, serve, page):
+    page.goto(serve(full) + "atlas/")
+    found = search(page, "errand")
+    expect(found.last).to_have_text("Show more")
+    for _ in range(11):
+        page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(found).to_have_count(12)
+    expect(found.nth(10).locator("a")).to_be_focused()
+
+
+def test_the_index_is_scrubbed_and_an_audit_reads_it(full, tmp_path):
+    assert audit(full / "atlas/search", kingfisher=False).leaks == ()
+    said = json.loads((full / f"atlas/search/said/{FIRST}.json").read_text())
+    assert KEY[4:9].lower() not in json.dumps(said).lower()
+    said["passages"][0][-1] += f"\n{KEY}"
+    (tmp_path / "said.json").write_text(json.dumps(said))
+    assert [leak.rule for leak in audit(tmp_path, kingfisher=False).leaks] == ["github-token"]
