@@ -35,6 +35,7 @@ from runatlas.model import (
 )
 from runatlas.model.branches import BRANCH_KEY, BranchSwitch, branch_key
 from runatlas.model.rewrite import in_order
+from runatlas.privacy.billing import public_provider, public_region, public_tier
 from runatlas.privacy.scrub import MARKER, Scrubber, local_user_names
 from runatlas.privacy.tools import public_tool_name
 from runatlas.readers.builder.labels import unless_quoted
@@ -228,9 +229,9 @@ def _usage(usage: Usage, agent_id: str, scrub: Callable[[str], str]) -> Usage:
         partial=usage.partial,
         inherited=usage.inherited,
         reported_usd=usage.reported_usd,
-        provider=usage.provider and scrub(usage.provider),
-        tier=usage.tier and scrub(usage.tier),
-        region=usage.region and scrub(usage.region),
+        provider=public_provider(usage.provider),
+        tier=public_tier(usage.tier),
+        region=public_region(usage.region),
     )
 
 
