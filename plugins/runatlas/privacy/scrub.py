@@ -31,7 +31,9 @@ class Scrubber:
     def __init__(self, patterns: Sequence[str] = (), folders: Sequence[str] = (), names: Sequence[str] = ()) -> None:
         self._patterns = [UserPattern(pattern) for pattern in patterns]
         in_folders = [match[1] for folder in folders if (match := _HOME.search(folder))]
-        self._names = _user_names({*names, *in_folders})
+        spelled = _names_in_parts({*names, *in_folders})
+        self._names = _any_name(spelled)
+        self._name_hints = {_folded(max(parts, key=len)) for parts in spelled}
 
     def __call__(self, text: str) -> str:
         # A marker can uncover a find beside it, by making a word boundary where there was none.
@@ -48,7 +50,9 @@ class Scrubber:
         for pattern in self._patterns:
             for start, end in pattern.spans(text):
                 yield Find(start, end, "custom", "redact")
-        if self._names:
+        # The pattern is slow, and few texts hold a name.
+        folded = _folded(text)
+        if self._names and any(hint in folded for hint in self._name_hints):
             for match in self._names.finditer(text):
                 yield Find(*match.span(), "user", "user-name")
 
@@ -64,13 +68,21 @@ def local_user_names() -> list[str]:
     return [Path.home().name, *(os.environ.get(variable, "") for variable in ("USER", "LOGNAME", "USERNAME"))]
 
 
-def _user_names(names: Iterable[str]) -> re.Pattern[str] | None:
+def _folded(text: str) -> str:
+    """The same for two texts that differ only in case. To `re`, the Turkish forms of i are cases of it too."""
+    return text.casefold().replace("\u0131", "i").replace("\u0307", "")
+
+
+def _names_in_parts(names: Iterable[str]) -> list[list[str]]:
+    """The runs of letters and digits in each name that is worth hiding."""
+    unusual = [name for name in names if not _ORDINARY_NAMES.fullmatch(name.lower())]
+    in_parts = [re.findall(r"[^\W_]+", name) for name in unusual]
+    return [parts for parts in in_parts if len("".join(parts)) > 2]
+
+
+def _any_name(names: list[list[str]]) -> re.Pattern[str] | None:
     # A folder slug, a branch or a URL spells `jo.doe` with another separator.
-    spellings = sorted(
-        r"(?:[\W_]|%20)".join(parts)
-        for name in names
-        if not _ORDINARY_NAMES.fullmatch(name.lower()) and len("".join(parts := re.findall(r"[^\W_]+", name))) > 2
-    )
+    spellings = sorted(r"(?:[\W_]|%20)".join(parts) for parts in names)
     if not spellings:
         return None
     return re.compile(rf"(?i)(?:(?<![^\W_])|(?<=\\[nrt])|(?<=%\w\w))(?:{'|'.join(reversed(spellings))})(?![^\W_])")

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from runatlas.model.values import CUT_MARK
 from runatlas.privacy import named_values
+from runatlas.privacy.literals import Literals
 from runatlas.privacy.vendor_keys import VENDOR_KEYS
 
 
@@ -101,6 +102,7 @@ _CUT_KEY = re.compile(
 _CUT_WORD = re.compile(rf"(?a)(?<![\w+/-])([\w+/-]{{6,}}+){CUT_MARK}\Z")
 
 _SLASH = r"(?:\\{0,8}/|\\{1,8}|%2[Ff]|%5[Cc]|%252[Ff]|\\u002[Ff])"
+_BEFORE_WINDOWS_USERS = (":/", "%3a/", "\\", "\\/", "%2f", "%5c", "%252f", "u002f")
 _USER = r"\w(?:[\w.-]{0,62}\w)?"
 _NOT_A_USER = r"(?!(?:Shared|Public|Default|linuxbrew|index\.\w+)\b)"
 # Not `src/home/page.ts` or `https://example.org/home/news`, but `\n/home/a`, `-I/home/a` and `/mnt/c/Users/a`.
@@ -217,7 +219,8 @@ RULES = (
         "key-in-prose",
         "secret",
         ("key", "token", "secret"),
-        r"""(?i)(?:(?:api|access|secret)[ _]key|token|secret)\s++(?:is:?\s++)?["'`]?([\w+/=.-]{20,}+)""",
+        r"(?=[AaSsTt])(?i:(?:(?:api|access|secret)[ _]key|token|secret)\s++(?:is:?\s++)?)"
+        r"""["'`]?([\w+/=.-]{20,}+)""",
         lambda match: _credential(match) and not named_values.is_identifier(match[1]),
     ),
     Rule(
@@ -244,7 +247,7 @@ RULES = (
     Rule(
         "home-folder",
         "home",
-        ("users", "documents and settings"),
+        (*(f"{before}users" for before in _BEFORE_WINDOWS_USERS), "documents and settings"),
         rf"(?:(?<![A-Za-z])[A-Za-z](?::|%3[Aa])|(?<![\w\\])(?=\\)|(?<=:)(?=\\))"
         rf"{_SLASH}(?i:Users|Documents and Settings){_SLASH}{_NOT_A_USER}"
         rf"{_USER}(?:(?:(?: |%20){_USER}){{1,2}}(?=\\[^nrt\"]|%5[Cc])|(?: |%20)[A-Z]\w{{1,30}}(?={_SLASH})|~\d)?",
@@ -252,11 +255,11 @@ RULES = (
     Rule(
         "home-folder",
         "home",
-        ("home", "users"),
+        tuple(slash + folder for slash in ("/", "\\", "2f", "5c") for folder in ("home", "users")),
         rf"(?=[/\\%]){_PATH_START}{_SLASH}(?:home|Users){_SLASH}{_NOT_A_USER}{_USER}"
         rf"(?:(?: |%20)[A-Z]\w{{1,30}}(?=/))?",
     ),
-    Rule("home-folder", "home", ("users/",), r"(?<![\w/.-])Users/[a-z][\w.-]{0,62}+(?=/)"),  # as in an archive
+    Rule("home-folder", "home", ("users/",), r"Users/(?<![\w/.-]Users/)[a-z][\w.-]{0,62}+(?=/)"),  # in an archive
     Rule("home-folder", "home", ("/root/",), r"(?<![\w.\]/*})])/root(?=/[\w.])"),
     Rule(
         "home-folder",
@@ -273,10 +276,9 @@ def find_all(text: str) -> list[Find]:
     """What the rules find, in the order of the rules. Finds may overlap."""
     finds: list[Find] = []
     if _LONG_WORD.search(text):
-        for rule in {rule.name: rule for prefix, rule in _BY_PREFIX if prefix in text}.values():
-            finds += rule.finds(text)
-    lower = text.lower()
-    for index in sorted({index for hint, index in _BY_HINT if hint in lower}):
+        for index in _PREFIXES.groups_in(text):
+            finds += _VENDOR_RULES[index].finds(text)
+    for index in _HINTS.groups_in(text.lower()):
         finds += RULES[index].finds(text)
         if RULES[index].certain and text.endswith(CUT_MARK):
             finds += _cut_short(RULES[index], text)
@@ -308,5 +310,5 @@ def _cut_key(text: str) -> re.Match[str] | None:
     return None
 
 
-_BY_PREFIX = tuple((prefix, rule) for rule in _VENDOR_RULES for prefix in rule.hints)
-_BY_HINT = tuple((hint, index) for index, rule in enumerate(RULES) for hint in rule.hints)
+_PREFIXES = Literals(rule.hints for rule in _VENDOR_RULES)
+_HINTS = Literals(rule.hints for rule in RULES)
