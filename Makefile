@@ -6,7 +6,7 @@ export NO_MKDOCS_2_WARNING := 1
 
 # The manual and the demo or, with SOURCE=path, the transcripts there.
 serve: .venv/.runs
-	$(if $(SOURCE),$(BIN)/runatlas serve --source "$(SOURCE)",$(BIN)/mkdocs serve)
+	$(if $(SOURCE),$(BIN)/runatlas serve --privacy transcript --source "$(SOURCE)",$(BIN)/mkdocs serve)
 
 test: .venv/.develops
 	$(BIN)/pytest -n auto

@@ -65,7 +65,7 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     keep_conversations: Annotated[
         bool, _about("`false` archives no replies, tool input, tool output or diffs. What is stored already stays.")
     ] = True
-    privacy: Annotated[Level, _about("What a build holds: `structure`, `labels` or `full`.")] = "labels"
+    privacy: Annotated[Level, _about("What a build holds: `structure`, `labels`, `full` or `transcript`.")] = "labels"
     privacy_on_serve: Annotated[Level, _about("The same for `serve` on a loopback address.")] = "full"
     redact: Annotated[tuple[Text, ...], _about("Regular expressions to scrub, beside the built-in ones.")] = ()
     prices: Annotated[

@@ -22,7 +22,7 @@ def export_command(settings: Settings, ids: tuple[str, ...], everything: bool, o
     """Write sessions as trace files that are safe to commit. Committing them publishes them."""
     from runatlas.pipeline.export import export_trace, remove_drafts, trace_to_export
     from runatlas.pipeline.sessions import Sessions
-    from runatlas.privacy.kinds_of_text import kinds_of_text
+    from runatlas.privacy.kinds_of_text import kinds_of_text, warning_at
 
     if bool(ids) == everything:
         raise click.UsageError("Name the sessions to export, or give --all. `runatlas list` shows them.")
@@ -36,7 +36,7 @@ def export_command(settings: Settings, ids: tuple[str, ...], everything: bool, o
     for session in chosen:
         trace = trace_to_export(sessions, session)
         try:
-            path, change = export_trace(trace, folder, settings.options.redact)
+            path, change = export_trace(trace, folder, settings.options.redact, sessions.conversation(session))
         except RunatlasError as error:
             click.echo(f"Error: {error}", err=True)
             refused += 1
@@ -46,8 +46,9 @@ def export_command(settings: Settings, ids: tuple[str, ...], everything: bool, o
     level = sessions.view.level
     click.echo(f"Exported {plural(len(chosen) - refused, 'session')} at {level}.")
     click.echo(kinds_of_text(level), err=True)
-    if level == "full":
-        click.echo("Warning: at full, trace files hold prompts and answers, and scrubbing is best effort.", err=True)
+    warning = warning_at(level, "trace files hold")
+    if warning:
+        click.echo(f"Warning: {warning}", err=True)
     if refused:
         context.exit(1)
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args
 import msgspec
 
 from runatlas.errors import RunatlasError
+from runatlas.formats.trace_words import StepText, as_step_text, as_words
 from runatlas.model import (
     COLLECTIONS,
     INFERRED,
@@ -26,6 +27,7 @@ from runatlas.model import (
     is_opaque_id,
     is_repo_path,
 )
+from runatlas.model.conversation import GatedConversation, Words
 from runatlas.model.files import SessionFiles, SourceFile
 from runatlas.model.values import MAX_COUNT, bounded
 
@@ -48,6 +50,8 @@ class TraceFile(Record, frozen=True):
     inferred: tuple[str, ...]
     """The kinds of evidence that are inferred; all others are observed."""
     trace: Trace
+    conversation: tuple[StepText, ...] = ()
+    """The words of its steps, as far as the trace's level allows, in order of time."""
 
 
 def trace_schema() -> dict[str, Any]:
@@ -65,7 +69,7 @@ def trace_schema() -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
 
-def encode_trace(trace: GatedTrace) -> bytes:
+def encode_trace(trace: GatedTrace, conversation: GatedConversation | None = None) -> bytes:
     """Deterministic, with one record on each line, so that a session that grew is a small diff."""
     encode = msgspec.json.encode
     members = []
@@ -77,7 +81,11 @@ def encode_trace(trace: GatedTrace) -> bytes:
             members.append(b' "%s": %s' % (name.encode(), encode(value)))
     provenance = b"mock" if trace.sample else b"observed"
     head = b'{"format": "%s", "version": %d, "provenance": "%s", ' % (_MARK.encode(), VERSION, provenance)
-    return b'%s"inferred": %s,\n"trace": {\n%s\n}}\n' % (head, encode(sorted(INFERRED)), b",\n".join(members))
+    body = b'%s"inferred": %s,\n"trace": {\n%s\n}' % (head, encode(sorted(INFERRED)), b",\n".join(members))
+    if conversation is None or not conversation.words:
+        return body + b"}\n"
+    texts = b",\n ".join(encode(as_step_text(words)) for words in conversation.words.values())
+    return b'%s,\n"conversation": [\n %s\n]}\n' % (body, texts)
 
 
 def refuse_if_too_large(data: bytes, path: Path) -> None:
@@ -100,6 +108,12 @@ def claim_sessions(files: Iterable[SourceFile], in_traces_folder: bool) -> list[
 
 def read_trace_file(path: Path) -> Trace:
     """Opens a file of any version up to this one, or says what is wrong with it."""
+    trace, _ = read_with_conversation(path)
+    return trace
+
+
+def read_with_conversation(path: Path) -> tuple[Trace, list[Words]]:
+    """A file's trace and the words of its steps. Neither has passed this machine's gate."""
     if (size := path.stat().st_size) > MAX_BYTES:
         raise RunatlasError(f"{path}: a trace file may hold {MAX_BYTES >> 20} MiB, and this one has {size >> 20}.")
     try:
@@ -109,7 +123,9 @@ def read_trace_file(path: Path) -> Trace:
         version = data.get("version")
         if isinstance(version, int) and version > VERSION:
             raise RunatlasError(f"{path}: format version {version} is newer than this runatlas; upgrade it.")
-        file = msgspec.convert(_printable(data), TraceFile)
+        # Its texts keep their white space, and have limits of their own.
+        conversation = data.pop("conversation", [])
+        file = msgspec.convert({**_printable(data), "conversation": conversation}, TraceFile)
         trace = file.trace
         if fault := next(_faults(trace), None):
             raise ValueError(fault)
@@ -117,7 +133,8 @@ def read_trace_file(path: Path) -> Trace:
         conflicted = b"\n<<<<<<< " in b"\n" + path.read_bytes()
         cause = "it holds a git merge conflict; keep either side, and export again" if conflicted else error
         raise RunatlasError(f"{path}: not a valid trace file: {cause}.") from error
-    return msgspec.structs.replace(trace, sample=trace.sample or file.provenance == "mock")
+    trace = msgspec.structs.replace(trace, sample=trace.sample or file.provenance == "mock")
+    return trace, [as_words(record) for record in file.conversation]
 
 
 def _has_mark(file: SourceFile) -> bool:

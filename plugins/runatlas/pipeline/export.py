@@ -8,11 +8,13 @@ from typing import Literal
 from msgspec.structs import replace
 
 from runatlas.atomic import write_whole
-from runatlas.formats.trace_file import encode_trace, read_trace_file, refuse_if_too_large
+from runatlas.formats.trace_file import encode_trace, read_with_conversation, refuse_if_too_large
 from runatlas.model import LEVELS, MAIN, GatedTrace, Trace
+from runatlas.model.conversation import GatedConversation, Words, merge_conversations, pack, unpack
 from runatlas.model.merge import merge
 from runatlas.model.rewrite import without_agents
 from runatlas.pipeline.sessions import Sessions
+from runatlas.privacy.conversation import gate_conversation
 from runatlas.privacy.gate import gate
 from runatlas.privacy.scrub import MARKER
 from runatlas.repository import Repository, host_pseudonym
@@ -42,13 +44,16 @@ def trace_to_export(sessions: Sessions, session: StoredSession) -> GatedTrace:
     return gate(trace, sessions.view.level, sessions.view.redact)
 
 
-def export_trace(trace: GatedTrace, folder: Path, redact: tuple[str, ...]) -> tuple[Path, Change]:
-    """A file that is there loses no agent, but it does lose text above the level that is asked for now."""
+def export_trace(
+    trace: GatedTrace, folder: Path, redact: tuple[str, ...], conversation: GatedConversation | None = None
+) -> tuple[Path, Change]:
+    """A file that is there loses no agent and no words, but for text above the level that is asked for now."""
     path = folder / f"{trace.id}.json"
     before = path.read_bytes() if path.exists() else None
     change: Change = "wrote"
     if before is not None:
-        exported = _without_stand_ins(read_trace_file(path), trace)
+        exported, exported_words = read_with_conversation(path)
+        exported = _without_stand_ins(exported, trace)
         is_lower = LEVELS.index(trace.level or "full") < LEVELS.index(exported.level or "full")
         change = "lowered" if is_lower else "updated"
         # Its host is where it was first exported, so that exporting on a second machine changes nothing.
@@ -58,12 +63,24 @@ def export_trace(trace: GatedTrace, folder: Path, redact: tuple[str, ...]) -> tu
             merged = replace(merged, title=trace.title)
         merged = replace(merged, earlier_branches=_unless_hidden_now(merged.earlier_branches, trace))
         trace = gate(merged, trace.level or "structure", redact)
-    data = encode_trace(trace)
+        conversation = _with_exported_words(trace, conversation, exported_words, redact)
+    data = encode_trace(trace, conversation)
     if data == before:
         return path, "unchanged"
     refuse_if_too_large(data, path)
     write_whole(path, data)
     return path, change
+
+
+def _with_exported_words(
+    trace: GatedTrace, conversation: GatedConversation | None, exported: list[Words], redact: tuple[str, ...]
+) -> GatedConversation | None:
+    """The file may hold words that this machine lacks. They pass the gate again, at today's level and patterns."""
+    own = list(conversation.words.values()) if conversation else []
+    if not exported or exported == own:
+        return conversation
+    merged = merge_conversations(pack(exported), pack(own))
+    return gate_conversation(trace, unpack(merged), trace.level or "structure", redact)
 
 
 def _unless_hidden_now(branches: tuple[str, ...], trace: Trace) -> tuple[str, ...]:

@@ -16,8 +16,8 @@ from runatlas.plugin.shells import SHELL, TITLE, Shells
 
 _HIDDEN_BELOW = {
     "labels": "titles, names and branches",
-    "full": "prompts, answers, messages, todos and tool input",
-    "transcript": "tool output and diffs",
+    "full": "prompts, replies, messages, todos and a line for each tool call",
+    "transcript": "tool input, tool output and diffs",
 }
 
 

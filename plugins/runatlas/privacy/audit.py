@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from runatlas.errors import RunatlasError
-from runatlas.formats.trace_file import encode_trace, read_trace_file
+from runatlas.formats.trace_file import encode_trace, read_with_conversation
 from runatlas.model import LEVELS, Record
 from runatlas.model.values import CUT_MARK
+from runatlas.privacy.conversation import gate_conversation
 from runatlas.privacy.gate import gate
 from runatlas.privacy.passages import decode, passages, unescaped
 from runatlas.privacy.patterns import UserPattern
@@ -106,13 +107,14 @@ class _Search:
     def _unredacted(self, path: Path, text: str) -> Iterator[str]:
         """What the patterns would hide if this trace file were exported again. Its keys and ids do not count."""
         try:
-            trace = read_trace_file(path)
+            trace, words = read_with_conversation(path)
         except RunatlasError:
             if path.absolute().parent.name != "traces":
                 return
             again = ""  # it is damaged, so all of it counts
         else:
-            again = encode_trace(gate(trace, LEVELS[-1], self._redact)).decode()
+            conversation = gate_conversation(trace, words, LEVELS[-1], self._redact)
+            again = encode_trace(gate(trace, LEVELS[-1], self._redact), conversation).decode()
         for passage in set(passages(path.name, text)) - set(passages(path.name, again)):
             for pattern in self._patterns:
                 for piece in MARKER.split(passage)[::2]:

@@ -20,4 +20,5 @@ theme:
 
 plugins:
   - search
-  - runatlas
+  - runatlas:
+      privacy_on_serve: transcript # only for the preview on this machine; a build is at `privacy`
