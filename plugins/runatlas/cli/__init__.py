@@ -16,6 +16,7 @@ _COMMANDS = {
     "ingest": "sessions",
     "list": "sessions",
     "show": "sessions",
+    "search": "search",
     "forget": "sessions",
     "backup": "backup",
     "restore": "backup",

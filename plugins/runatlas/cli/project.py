@@ -236,9 +236,10 @@ def _check(base: str | None, project: Project, as_json: bool, role: str | None) 
 @_folder
 @_role
 def mcp_command(project: Project, role: str | None) -> None:
-    """Serve the project graph to an agent over stdio."""
+    """Serve the sessions and the project graph to an agent over stdio."""
     if not find_spec("mcp"):
         raise RunatlasError("The MCP server needs the MCP SDK: install runatlas with the extra [mcp].")
+    from runatlas.cli.session_tools import add_session_tools
     from runatlas.project.server import build_server
 
     def list_sessions() -> list[dict[str, Any]]:
@@ -247,4 +248,6 @@ def mcp_command(project: Project, role: str | None) -> None:
         return session_rows()
 
     require_role(role, load_method(project.folder))
-    build_server(project, role, list_sessions).run()
+    server = build_server(project, role, list_sessions)
+    add_session_tools(server)
+    server.run()

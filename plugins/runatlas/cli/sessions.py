@@ -1,9 +1,7 @@
 """`ingest`, `list`, `show` and `forget`."""
 
 import json
-import re
 from collections.abc import Callable
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +9,12 @@ import click
 
 from runatlas.analysis.wording import duration, minute, plural, shorten
 from runatlas.cli.options import load_settings, with_settings
+from runatlas.cli.period import read_period
+from runatlas.model.values import epoch_ms
 from runatlas.settings import Settings
-from runatlas.times import now_ms
 
 Row = dict[str, Any]
 
-_AGO_MS = {"h": 3_600_000, "d": 86_400_000, "w": 604_800_000}
 _SORTS: dict[str, Callable[[Row], Any]] = {
     "date": lambda row: row["started_at"] or "",
     "cost": lambda row: row["cost_usd"] or 0,
@@ -48,13 +46,28 @@ def ingest_command(settings: Settings, scheduler: str | None, ended: str | None)
 @click.option(
     "--since", metavar="WHEN", help="Only sessions at work since a date (2026-12-01) or a time ago (12h, 7d, 2w)."
 )
+@click.option("--until", metavar="WHEN", help="Only sessions that began by the end of a date, or by a time ago.")
+@click.option("--harness", metavar="NAME", help="Only this harness's sessions, by the name that --json gives it.")
 @click.option("--sort", type=click.Choice(list(_SORTS)), default="date", show_default=True, help="Largest first.")
 @with_settings
-def list_command(settings: Settings, as_json: bool, since: str | None, sort: str) -> None:
+def list_command(
+    settings: Settings, as_json: bool, since: str | None, until: str | None, harness: str | None, sort: str
+) -> None:
     """List the sessions."""
-    rows = sorted(session_rows(settings, _since_ms(since) if since else None), key=_SORTS[sort], reverse=True)
+    period = read_period(since, until)
+    rows = sorted(session_rows(settings, period.since_ms), key=_SORTS[sort], reverse=True)
+    harnesses = sorted({row["harness"] for row in rows})
+    if harness:
+        name = "-".join(harness.lower().replace("_", " ").split())
+        rows = [row for row in rows if row["harness"] == name]
+        if harnesses and not rows:
+            click.echo(f"No session is of the harness {harness!r}; these are of {', '.join(harnesses)}.", err=True)
+    if period.until_ms is not None:
+        rows = [row for row in rows if _began_before(row, period.until_ms)]
     if as_json:
         click.echo(json.dumps(rows, indent=2))
+    elif not rows and harnesses:
+        click.echo("No session passes these filters.", err=True)
     elif not rows:
         click.echo("No sessions found. Try --scope all, or --source PATH.", err=True)
     else:
@@ -127,13 +140,6 @@ def session_rows(settings: Settings | None = None, since_ms: int | None = None) 
     return list(map(session_row, sessions.reports(chosen)))
 
 
-def _since_ms(text: str) -> int:
-    if ago := re.fullmatch(r"(\d{1,6}) ?([hdw])", text.strip().lower()):
-        return now_ms() - int(ago[1]) * _AGO_MS[ago[2]]
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise click.BadParameter(
-            f"{text!r} is neither a date like 2026-12-01 nor a time ago like 7d.", param_hint="--since"
-        ) from None
-    return int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
+def _began_before(row: Row, until_ms: int) -> bool:
+    began_ms = epoch_ms(row["started_at"])
+    return began_ms is not None and began_ms < until_ms

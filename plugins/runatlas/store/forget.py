@@ -14,6 +14,7 @@ from runatlas.store.cache import delete_cache
 from runatlas.store.database import deploy_store_of, open_store, transaction
 from runatlas.store.faults import clear_errors
 from runatlas.store.rows import rewrite_session, settling
+from runatlas.store.search_index import delete_indexes
 
 
 def stored_ids(store: Path) -> set[str]:
@@ -67,6 +68,7 @@ def forget(store: Path, session_ids: Collection[str]) -> None:
                 rewrite_session(db, session_id, copies=copies)
         _leave_no_trace(db)
     delete_cache(store)
+    delete_indexes(store)
     delete_unfinished_backup(store)
     for backup in backups_of(store):
         with clear_errors(backup), closing(sqlite3.connect(backup, isolation_level=None)) as db:
