@@ -53,19 +53,21 @@ def overview(report: SessionReport, agent_id: str | None, offset: int, limit: in
     }
 
 
-def one_turn(
-    report: SessionReport, conversation: GatedConversation, agent_id: str, number: int, offset: int, limit: int
-) -> Row:
-    """A turn with its steps. A step too long for one row goes on in the next, which says `continued`."""
+def find_turn(report: SessionReport, agent_id: str, number: int) -> TurnOutline:
+    """An agent's turn, counted from 1."""
     turns = report.outline.turns(agent_id)
     if not 1 <= number <= len(turns):
         raise RunatlasError(f"there is no turn {number}: agent {agent_id} has {plural(len(turns), 'turn')}.")
-    turn = turns[number - 1]
+    return turns[number - 1]
+
+
+def one_turn(report: SessionReport, conversation: GatedConversation, turn: TurnOutline, offset: int, limit: int) -> Row:
+    """A turn with its steps. A step too long for one row goes on in the next, which says `continued`."""
     rows = [row for step in turn.steps for row in _step_rows(report, conversation, turn, step)]
     if not any("said" in row for row in rows):
         rows = [*_kept_in_trace("prompt", turn.turn.prompt), *rows]
-        if turn is turns[-1]:
-            rows += _kept_in_trace("reply", report.tree.agents[agent_id].result)
+        if turn is report.outline.turns(turn.agent_id)[-1]:
+            rows += _kept_in_trace("reply", report.tree.agents[turn.agent_id].result)
     steps, next_offset = page_of(rows, offset, limit)
     about = {"session": report.trace.id, "privacy": report.trace.level, **_turn(report, turn)}
     return about | {"steps": steps, "total": len(rows), "next_offset": next_offset}

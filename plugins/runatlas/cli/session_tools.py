@@ -12,9 +12,9 @@ from pydantic import Field
 
 from runatlas.cli.options import load_settings
 from runatlas.cli.period import read_period
-from runatlas.cli.session_answers import one_turn, overview, page_of
+from runatlas.cli.session_answers import find_turn, one_turn, overview, page_of
 from runatlas.errors import RunatlasError
-from runatlas.model import MAIN
+from runatlas.model import MAIN, Compaction
 from runatlas.pipeline.search import archive
 from runatlas.pipeline.search.words import read_query
 from runatlas.pipeline.sessions import Sessions, find_agent
@@ -66,7 +66,9 @@ def session(
         agent_id = find_agent(stored.id, agent, report.names) if agent else None
         if turn is None:
             return overview(report, agent_id, offset, limit)
-        return one_turn(report, sessions.conversation(stored), agent_id or MAIN, turn, offset, limit)
+        outline = find_turn(report, agent_id or MAIN, turn)
+        steps = {step.id for step in outline.steps if not isinstance(step, Compaction) and step.id}
+        return one_turn(report, sessions.conversation(stored, steps), outline, offset, limit)
 
 
 def _sessions() -> Sessions:
