@@ -21,6 +21,7 @@ nav:
   - Manual:
       - index.md
       - reading.md
+      - search.md
       - provenance.md
       - publishing.md
       - scenes.md

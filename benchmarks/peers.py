@@ -140,15 +140,19 @@ def compare(bench: Bench, source: Path | None, large: Path | None) -> list[tuple
     plain = bench.measure("mkdocs build, one page", [sys.executable, "-m", "mkdocs", "build", "-f", "plain/mkdocs.yml"])
     unchanged = bench.measure("runatlas build, nothing changed", build)
     changed = bench.measure("runatlas build, largest session changed", build, lambda: add_a_prompt(projects))
+    search = [*runatlas("search", projects), "--privacy", "transcript", "test", "failed"]
+    indexing = bench.measure("runatlas search, indexing at transcript", search, once=True)
+    searched = bench.measure("runatlas search, once indexed", search)
     viewing = [log, projects, "--all-projects", "-o", "out"]
     viewer = bench.measure(f"claude-code-log {LOG_VERSION}, cold", viewing, output="out", once=True)
-    ours = [ingest, built, unchanged, changed]
+    ours = [ingest, built, unchanged, changed, indexing, searched]
     targets = [
         ("cold build ÷ claude-code-log, CPU", built.cpu_s / viewer.cpu_s, 0.1),
         ("cold ingest ÷ json.loads, CPU", ingest.cpu_s / loads.cpu_s, 1),
         ("cold ingest ÷ ccusage, wall", ingest.wall_s / totals.wall_s, 2),
         ("nothing changed ÷ one page, wall", unchanged.wall_s / plain.wall_s, 4),
         ("one session changed ÷ one page, wall", changed.wall_s / plain.wall_s, 4),
+        ("search ÷ one page, wall", searched.wall_s / plain.wall_s, 1),
         ("site, MB", site_mb, 60),
         ("largest page, MB", page_mb, 1),
     ]

@@ -11,6 +11,7 @@ import pytest
 
 import runatlas
 from runatlas.cli import main
+from runatlas.project.manifest import MCP_TOOLS
 from runatlas.settings import Options, Price, Source
 from tests.editing import editing
 from tests.running import CONTRACT, query, run
@@ -25,7 +26,8 @@ COMMANDS = {
     "serve": f"-a --dev-addr {SHARED}",
     "build": f"-d --site-dir {SHARED}",
     "ingest": f"--scheduler {SHARED}",
-    "list": f"--json --since --sort {SHARED}",
+    "list": f"--json --since --until --harness --sort {SHARED}",
+    "search": f"TEXT --json --since --until --limit {SHARED}",
     "show": f"SESSION --json {SHARED}",
     "forget": f"SESSIONS {SHARED}",
     "backup": f"FILE {SHARED}",
@@ -61,6 +63,10 @@ def offered(group, above=""):
 
 def test_the_commands_and_their_flags():
     assert dict(offered(main)) == COMMANDS
+
+
+def test_the_mcp_tools():
+    assert " ".join(MCP_TOOLS) == "query show emit invoke manifest sessions search session"
 
 
 def test_the_python_names():
@@ -133,11 +139,13 @@ def test_the_keys_of_the_json_that_commands_print():
     (row,) = json.loads(run("list", *options).stdout)
     shown = json.loads(run("show", FIRST, *options).stdout)
     inspected = json.loads(run("inspect", next(folder.rglob(RUN)), "--json", "-", "--privacy", "full").stdout)
+    match = json.loads(run("search", "task", *options).stdout)[0]
     spend = "tokens unpriced_tokens cost_usd cost at_least provenance"
     for found, keys in [
         (row, f"id title harness host repo branch forked_from started_at elapsed_ms active_ms agents {spend}"),
         (shown, "id title never_reported_back agents findings critical_path"),
         (shown["agents"][0], f"id name kind parent source run model status start_ms end_ms subtree_cost_usd {spend}"),
+        (match, "session agent turn snippet url at matched"),
         (inspected, "nodes edges domains meta"),
         (inspected["nodes"][0], "id label start end dur layer model status question output"),
         (inspected["edges"][0], "from to provenance"),

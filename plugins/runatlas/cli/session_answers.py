@@ -7,9 +7,8 @@ from typing import Any
 from runatlas.analysis.findings import session_findings
 from runatlas.analysis.outline import Step, TurnOutline, time_of
 from runatlas.analysis.session import SessionReport
-from runatlas.analysis.wording import plural, shorten
+from runatlas.analysis.wording import shorten
 from runatlas.cli.reports import session_row
-from runatlas.errors import RunatlasError
 from runatlas.model import Remark, Span
 from runatlas.model.conversation import GatedConversation
 from runatlas.pipeline.search.archive import iso_time, step_url
@@ -51,14 +50,6 @@ def overview(report: SessionReport, agent_id: str | None, offset: int, limit: in
         "total": len(rows),
         "next_offset": next_offset,
     }
-
-
-def find_turn(report: SessionReport, agent_id: str, number: int) -> TurnOutline:
-    """An agent's turn, counted from 1."""
-    turns = report.outline.turns(agent_id)
-    if not 1 <= number <= len(turns):
-        raise RunatlasError(f"there is no turn {number}: agent {agent_id} has {plural(len(turns), 'turn')}.")
-    return turns[number - 1]
 
 
 def one_turn(report: SessionReport, conversation: GatedConversation, turn: TurnOutline, offset: int, limit: int) -> Row:

@@ -10,9 +10,10 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from runatlas.analysis.step_links import find_turn
 from runatlas.cli.options import load_settings
 from runatlas.cli.period import read_period
-from runatlas.cli.session_answers import find_turn, one_turn, overview, page_of
+from runatlas.cli.session_answers import one_turn, overview, page_of
 from runatlas.errors import RunatlasError
 from runatlas.model import MAIN, Compaction
 from runatlas.pipeline.search import archive
@@ -66,7 +67,7 @@ def session(
         agent_id = find_agent(stored.id, agent, report.names) if agent else None
         if turn is None:
             return overview(report, agent_id, offset, limit)
-        outline = find_turn(report, agent_id or MAIN, turn)
+        outline = find_turn(report, str(turn), agent_id or MAIN)
         steps = {step.id for step in outline.steps if not isinstance(step, Compaction) and step.id}
         return one_turn(report, sessions.conversation(stored, steps), outline, offset, limit)
 
