@@ -9,7 +9,7 @@ from runatlas.analysis.session import SessionReport
 from runatlas.analysis.status import Label, Status, label_of, recorded
 from runatlas.analysis.wording import dollars, duration, plural, shorten
 from runatlas.draw.symbols import STATES
-from runatlas.model import Agent, Edge, Span
+from runatlas.model import Agent, Edge, Span, at_least
 
 _MOST_OTHERS = 6
 _MOST_TOOLS = 8
@@ -52,17 +52,27 @@ class Card(NamedTuple):
     calls: list[str]
     words: str
     """One line for a discussion."""
+    turns: Other | None
+    """The way to its conversation."""
 
 
 class Cards:
     """Makes the cards of a session's agents."""
 
-    def __init__(self, report: SessionReport, agent_href: Callable[[str], str | None], zero_ms: int = 0) -> None:
+    def __init__(
+        self,
+        report: SessionReport,
+        agent_href: Callable[[str], str | None],
+        zero_ms: int = 0,
+        turns_href: Callable[[str], str] | None = None,
+    ) -> None:
         """`agent_href` gives the address of an agent that a card mentions, if it has one.
 
         Times count from `zero_ms`, where the clock of the timeline beside the cards begins.
+        `turns_href` gives the address of an agent's first turn. Without it, a card lists the calls itself.
         """
         self._zero_ms = zero_ms
+        self._turns_href = turns_href
         self._report = report
         self._agent_href = agent_href
         self._calls: dict[str, list[Span]] = defaultdict(list)
@@ -84,7 +94,13 @@ class Cards:
         above = [self._other(agent_id) for agent_id in report.tree.lineage(agent.id)[:-1]]
         if len(above) > 4:
             above = [above[0], Other(f"{len(above) - 3} more"), *above[-2:]]
-        lines = list(self._lines(agent)) if report.trace.level == "full" else []
+        shows_words = at_least(report.trace.level, "full")
+        turns = None
+        if self._turns_href and report.outline.turns(agent.id):
+            turns = Other("Read its conversation" if shows_words else "See its steps", self._turns_href(agent.id))
+        lines = []
+        if shows_words and not (turns and report.trace.has_conversation):
+            lines = list(self._lines(agent))
         calls_title = "Calls and messages"
         if len(lines) > _MOST_CALL_LINES:
             calls_title = f"The first {_MOST_CALL_LINES} of {len(lines):,} calls"
@@ -100,6 +116,7 @@ class Cards:
             calls_title,
             lines[:_MOST_CALL_LINES],
             agent_words(report, agent),
+            turns,
         )
 
     def _other(self, agent_id: str) -> Other:

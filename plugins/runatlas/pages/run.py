@@ -46,6 +46,9 @@ def run_values(report: SessionReport, run: RunReport, sheet: Sheet | None) -> di
             return agent_href(agent_id)
         return links.session(report.trace.id, agent_id) if sheet else None
 
+    def turns_href(agent_id: str) -> str:
+        return links.step(report.trace.id, turn=1, agent_id=agent_id)
+
     sample = report.trace.sample
     topology = TOPOLOGY_WORDS[run.topology]
     lost = without_result(report, run)
@@ -64,7 +67,7 @@ def run_values(report: SessionReport, run: RunReport, sheet: Sheet | None) -> di
         "comparison": draw_comparison(report, run) if run.sum_ms and not (sheet and sheet.number > 1) else None,
         "timeline": run_timeline(report, run).only(shown),
         "map": draw_map(report, run, shown, links.svg_link_attribute),
-        "cards": Cards(report, mention_href, run.start_ms or 0).of(agents),
+        "cards": Cards(report, mention_href, run.start_ms or 0, turns_href if sheet else None).of(agents),
         "sheet": sheet,
         "agent_href": agent_href,
     }

@@ -1,32 +1,30 @@
 """A session's page, and the files beside it."""
 
-from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from runatlas.analysis.findings import active_label, lost_label, session_findings
 from runatlas.analysis.prices import table_version
 from runatlas.analysis.session import SessionReport, published_title, short_id
-from runatlas.analysis.spend import Spend
 from runatlas.analysis.status import Label, label_of, recorded
 from runatlas.analysis.wording import duration, plural
 from runatlas.draw.picture import Picture
 from runatlas.draw.session_graph import draw_session_graph
 from runatlas.draw.timeline import Timeline, session_timeline
 from runatlas.formats.trace_file import encode_trace
-from runatlas.model import MAIN, Record, Trace
+from runatlas.model import MAIN, Record, Trace, at_least
+from runatlas.model.conversation import GatedConversation
 from runatlas.pages.cards import Cards
-from runatlas.pages.page import Download, Links, Page
+from runatlas.pages.conversation.book import Book
+from runatlas.pages.page import Download, Links, Page, turn_anchor
 from runatlas.pages.pagination import Sheet, sheets_of
 from runatlas.pages.render import render
 from runatlas.pages.replay import replay
 from runatlas.pages.run import run_pages
 from runatlas.privacy.scrub import count_redactions
 
-_MOST_TURNS = 200
 _MOST_TIME_ROWS = 8
 _MOST_COMMITS = 8
-_WOKEN_BY = {"person": "a person", "spawn": "its parent", "message": "a message", "result": "a result"}
 
 
 class Surroundings(Record, frozen=True):
@@ -48,49 +46,40 @@ class Relation(NamedTuple):
     label: Label | None = None
 
 
-class TurnRow(NamedTuple):
-    """One turn of the main agent."""
-
-    start_ms: int
-    woken_by: str
-    lasted_ms: int | None
-    calls: int
-    spend: Spend
-    prompt: str | None
-
-
 def session_path(session_id: str) -> str:
     """Where a session's page lies, below the prefix."""
     return f"sessions/{session_id}/"
 
 
-def session_outputs(report: SessionReport, site_links: Links, around: Surroundings) -> Iterator[Page | Download]:
-    """A session's page, its further sheets, its pictures and trace as files, and the pages of its runs."""
+def session_outputs(
+    report: SessionReport, site_links: Links, around: Surroundings, conversation: GatedConversation | None = None
+) -> Iterator[Page | Download]:
+    """A session's page, its further sheets, its conversation, its pictures and trace as files, and its runs' pages."""
     path = session_path(report.trace.id)
     summary = session_words(report)
     graph = draw_session_graph(report)
     timeline = session_timeline(report)
     trace_json = encode_trace(report.trace)
     first, *later = sheets_of(report.tree.ordered, path, path, site_links)
+    book = Book(report, conversation or GatedConversation(), path, site_links)
     html = render(
         "session.html",
-        **_sheet_values(report, first, timeline),
+        **book.session_values() | _sheet_values(report, first, timeline, book),
         **headline_values(report),
         summary=summary,
         place=_place(report.trace),
         relations=list(_relations(report, first.links, around)),
         lacks_conversation=_lacks_conversation(report.trace),
         graph=_graph_on_page(report, first, graph),
-        shows_prompts=report.trace.level == "full",
-        MOST_TURNS=_MOST_TURNS,
         player=_player(report, first),
         price_table=table_version(),
         redactions=_redactions(trace_json),
     )
     yield Page(path, report.title, str(html), summary)
     for sheet in later:
-        html = render("session_sheet.html", **_sheet_values(report, sheet, timeline), graph=None)
+        html = render("session_sheet.html", **_sheet_values(report, sheet, timeline, book), graph=None)
         yield Page(sheet.path, f"{report.title}, sheet {sheet.number}", str(html), summary)
+    yield from book.outputs(summary)
     yield Download(f"{path}graph.svg", graph.standalone())
     yield Download(f"{path}timeline.svg", timeline.as_picture().standalone())
     yield Download(f"{path}trace.json", trace_json)
@@ -104,7 +93,7 @@ def headline_values(report: SessionReport) -> dict[str, object]:
         **_figure_values(report),
         "findings": session_findings(report),
         "time_rows": list(_time_rows(report)),
-        "turns": _turn_rows(report),
+        "turns": report.outline.turns(MAIN),
     }
 
 
@@ -120,8 +109,14 @@ def session_words(report: SessionReport) -> str:
     return ", ".join(facts) + (" (mock data)" if report.trace.sample else "")
 
 
-def _sheet_values(report: SessionReport, sheet: Sheet, timeline: Timeline) -> dict[str, object]:
+def _sheet_values(report: SessionReport, sheet: Sheet, timeline: Timeline, book: Book) -> dict[str, object]:
     """What the session's own page and its further sheets both show."""
+
+    def turns_href(agent_id: str) -> str:
+        if sheet.number == 1:
+            return book.href(turn_anchor(1, agent_id)) or ""
+        return sheet.links.step(report.trace.id, turn=1, agent_id=agent_id)
+
     return {
         "report": report,
         "trace": report.trace,
@@ -133,7 +128,7 @@ def _sheet_values(report: SessionReport, sheet: Sheet, timeline: Timeline) -> di
         "links": sheet.links,
         "agent_href": sheet.agent_href,
         "timeline": timeline.only(sheet.ids),
-        "cards": Cards(report, sheet.agent_href).of(sheet.agents),
+        "cards": Cards(report, sheet.agent_href, turns_href=turns_href).of(sheet.agents),
     }
 
 
@@ -163,7 +158,7 @@ def _place(trace: Trace) -> str:
 
 def _lacks_conversation(trace: Trace) -> bool:
     """Below `full` no page shows a conversation, so none is missed."""
-    return trace.level == "full" and bool(trace.turns) and not trace.has_conversation
+    return at_least(trace.level, "full") and bool(trace.turns) and not trace.has_conversation
 
 
 def _graph_on_page(report: SessionReport, sheet: Sheet, plain: Picture) -> Picture | None:
@@ -220,28 +215,3 @@ def _time_rows(report: SessionReport) -> Iterator[tuple[str, str | None, int]]:
     if stalled_ms := report.path_ms("stall"):
         rows.append(("Stalled in a call", None, stalled_ms))
     return (row for row in rows if row[2])
-
-
-def _turn_rows(report: SessionReport) -> list[TurnRow]:
-    turns = sorted((turn for turn in report.trace.turns if turn.agent_id == MAIN), key=lambda turn: turn.start_ms)
-    if not turns:
-        return []
-    starts = [turn.start_ms for turn in turns]
-    spends, calls = [Spend() for _ in turns], [0] * len(turns)
-    for usage, charge in report.costs.charges:
-        if usage.agent_id == MAIN:
-            spends[max(bisect_right(starts, usage.t_ms or 0) - 1, 0)].add_response(usage, charge)
-    for span in report.trace.spans:
-        if span.agent_id == MAIN and span.kind != "advisor":
-            calls[max(bisect_right(starts, span.start_ms) - 1, 0)] += 1
-    return [
-        TurnRow(
-            t.start_ms,
-            _WOKEN_BY[t.trigger],
-            None if t.end_ms is None else t.end_ms - t.start_ms,
-            count,
-            spend,
-            t.prompt,
-        )
-        for t, count, spend in zip(turns, calls, spends, strict=True)
-    ]

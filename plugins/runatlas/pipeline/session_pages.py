@@ -12,13 +12,15 @@ from runatlas.code_digest import pages_digest
 from runatlas.model import Record, Reference, Trace
 from runatlas.pages.page import Download, Links, Page
 from runatlas.pages.render import compile_templates
+from runatlas.pages.search import passage_files
 from runatlas.pages.session import Surroundings, session_outputs
 from runatlas.pipeline.branches import Spellings, hidden_branches
 from runatlas.pipeline.sessions import Sessions, ViewOptions
 from runatlas.privacy.gate import is_well_formed
 from runatlas.store.cache import Cache
+from runatlas.store.conversations import conversation_digests
 from runatlas.store.database import open_store, transaction
-from runatlas.store.queries import StoredSession, decode_trace, load_trace, select_sessions
+from runatlas.store.queries import StoredSession, decode_trace, load_conversation, load_trace, select_sessions
 from runatlas.workers import local_workers, map_ahead, show_progress
 
 _BATCH = 16
@@ -39,6 +41,8 @@ class Job(NamedTuple):
     live: bool
     around: Surroundings
     spellings: Spellings
+    conversation: bytes
+    """Packed. It is empty at a level that shows no words."""
 
 
 _decode_built = msgspec.msgpack.Decoder(Built).decode
@@ -56,7 +60,10 @@ def build_sessions(
         spellings = hidden_branches(db, stored, view.redact)
         common = cache_key(view, links, table_version())
         slots = {session.id: f"{view.level}/session/{session.id}" for session in stored}
-        keys = {s.id: cache_key(common, s, sessions.is_live(s), surroundings[s.id], spellings[s.id]) for s in stored}
+        keys = {}
+        for s in stored:
+            words = conversation_digests(db, s.id) if view.shows_conversations else None
+            keys[s.id] = cache_key(common, s, sessions.is_live(s), surroundings[s.id], spellings[s.id], words)
         cache.discard([slot for slot in cache.slots() if "/session/" in slot and slot.rpartition("/")[2] not in slots])
 
         missing = []
@@ -72,20 +79,23 @@ def build_sessions(
             cited = _cited(list(filter(is_well_formed, trace.references)), records)
             around = msgspec.structs.replace(surroundings[session.id], records=cited)
             sent = msgspec.json.encode(trace) if parallel else trace
-            return Job(sent, sessions.is_live(session), around, spellings[session.id])
+            packed = load_conversation(db, session) if view.shows_conversations else b""
+            return Job(sent, sessions.is_live(session), around, spellings[session.id], packed)
 
         if parallel := len(missing) >= _PARALLEL_FROM:
             # Once, for all the forked workers.
             load_table()
             compile_templates()
-        batches = [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
+        # A session's pages with words take megabytes, and a whole batch is in memory at once.
+        size = 1 if view.shows_conversations else _BATCH
+        batches = [missing[start : start + size] for start in range(0, len(missing), size)]
         with local_workers(parallel) as executor:
             results = map_ahead(_build_batch, ((view, links, list(map(job, batch))) for batch in batches), executor)
             for number, (batch, blobs) in enumerate(zip(batches, results, strict=True), 1):
                 for session, blob in zip(batch, blobs, strict=True):
                     cache.put(slots[session.id], keys[session.id], blob)
                     yield _decode_built(blob)
-                show_progress("Drawing sessions", min(number * _BATCH, len(missing)), len(missing))
+                show_progress("Drawing sessions", min(number * size, len(missing)), len(missing))
 
 
 def cache_key(*values: object) -> str:
@@ -101,7 +111,10 @@ def _build_batch(work: tuple[ViewOptions, Links, Sequence[Job]]) -> list[bytes]:
 def _build(job: Job, view: ViewOptions, links: Links) -> Built:
     trace = decode_trace(job.trace) if isinstance(job.trace, bytes) else job.trace
     report = view.report(trace, job.live, job.spellings)
-    outputs = list(session_outputs(report, links, job.around)) if report.tree.agents else []
+    outputs = []
+    if report.tree.agents:
+        conversation = view.conversation(trace, job.conversation)
+        outputs = [*session_outputs(report, links, job.around, conversation), *passage_files(report, conversation)]
     pages = tuple(output for output in outputs if isinstance(output, Page))
     return Built(summarise(report), pages, tuple(o for o in outputs if isinstance(o, Download)), job.around.records)
 

@@ -1,0 +1,71 @@
+// <ra-conversation data-index>: lands on the turn, call or spawn in the URL, or sends the reader on to its page.
+// Without this script the browser opens the folds above a target, and :target marks it.
+
+const STEP = /^#(turn|call|spawn)-/;
+
+class Conversation extends HTMLElement {
+  connectedCallback() {
+    this.listening = new AbortController();
+    const options = { signal: this.listening.signal };
+    document.addEventListener("click", (event) => this.click(event), { ...options, capture: true });
+    addEventListener("hashchange", () => this.follow(), options);
+    // Material's instant navigation scrolls after it has put the new page in.
+    requestAnimationFrame(() => this.follow());
+  }
+
+  disconnectedCallback() {
+    this.listening.abort();
+  }
+
+  // Instant navigation would change the address without a `hashchange`, as would a second click on one link.
+  click(event) {
+    const link = event.target.closest?.("a[href]");
+    if (link?.pathname !== location.pathname || !STEP.test(link.hash)) return;
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (location.hash === link.hash) this.follow();
+    else location.hash = link.hash;
+  }
+
+  async follow() {
+    this.querySelector(".ra-marked")?.classList.remove("ra-marked");
+    this.querySelector(".ra-no-such-step")?.remove();
+    const hash = location.hash;
+    if (!STEP.test(hash)) return;
+    const step = document.getElementById(hash.slice(1));
+    if (step && !step.hasAttribute("data-leads-on")) return this.land(step);
+    const href = step ? step.querySelector("a").href : await this.find(hash);
+    if (location.hash !== hash) return;
+    // The page that sends a reader on must not stay in the history, or Back would send them on again.
+    if (href) location.replace(href);
+    else this.sayMissing();
+  }
+
+  land(step) {
+    for (let fold = step.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+    step.classList.add("ra-marked");
+    const line = step.querySelector(":scope > summary") ?? step;
+    if (line === step) step.tabIndex = -1;
+    step.scrollIntoView({ block: "start", behavior: "instant" });
+    line.focus({ preventScroll: true });
+  }
+
+  // A page below the session's may have lost a step to its neighbour, and the session's page knows where each is.
+  async find(hash) {
+    if (this.dataset.session) return this.dataset.session + hash;
+    if (!this.dataset.index) return null;
+    const index = await fetch(this.dataset.index).then((response) => response.json()).catch(() => ({}));
+    const page = Object.keys(index).find((href) => index[href].includes(hash.slice(1)));
+    return page && page + hash;
+  }
+
+  sayMissing() {
+    const banner = Object.assign(document.createElement("p"), { className: "ra-banner ra-no-such-step", tabIndex: -1 });
+    banner.textContent = "The step in this link was not found. It may have come after the session was published.";
+    this.prepend(banner);
+    banner.focus();
+  }
+}
+
+if (!customElements.get("ra-conversation")) customElements.define("ra-conversation", Conversation);

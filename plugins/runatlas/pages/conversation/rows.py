@@ -1,0 +1,210 @@
+"""What each step of a turn says on the page."""
+
+import re
+from collections.abc import Callable
+from typing import Literal
+
+from markupsafe import Markup
+from msgspec import Struct
+
+from runatlas.analysis.outline import Step
+from runatlas.analysis.session import SessionReport
+from runatlas.analysis.status import label_of
+from runatlas.analysis.wording import duration, plural, short_count, shorten
+from runatlas.draw.symbols import STATES, provenance_label
+from runatlas.model import HIDDEN_TOOLS, Compaction, Remark, Span, at_least
+from runatlas.model.conversation import GatedConversation, Part
+from runatlas.pages.page import call_anchor
+from runatlas.pages.text import code, diff, output, prose
+
+LINE_CHARS = 200
+# Highlighting can make a text thirty times its size. Past this it is left plain, so that one step cannot fill a page.
+_MOST_TEXT_BYTES = 100_000
+# More than the tags, the time and the links of any row take.
+_ROW_BYTES = 200
+_MOST_PATHS = 3
+_QUIET_ACTIONS = ("read", "search", "web", "todo", "other")
+_SPEAKERS = {"prompt": "Prompt", "reply": "", "plan": "Plan", "message": "Message", "command": "Command"}
+_ASIDES = {"notification": "Notification", "reminder": "Reminder", "output": "Output"}
+_TROUBLES = {"error": "Error", "interrupt": "Interrupted"}
+_EXIT_CODE = re.compile(r"\A(Exit code \d+)\n+")
+
+
+class Row(Struct):
+    """One step, ready to be drawn."""
+
+    shape: Literal["speech", "line", "spawn"]
+    """Speech is read in full. A line opens to its texts, if it has any. A spawn leads to another agent."""
+    name: str
+    target: str = ""
+    tone: str = ""
+    """The class that colours it."""
+    anchor: str = ""
+    status: str = ""
+    figures: str = ""
+    note: str = ""
+    """What shows below a line without opening it: the start of a failure, or the reason for a rejection."""
+    texts: list[tuple[str, Markup]] = []
+    """Each with its caption."""
+    other_id: str | None = None
+    """The agent that it leads to."""
+    label: Markup | None = None
+    quiet: str | None = None
+    """If it may be folded away, the action by which the fold counts it."""
+
+    @property
+    def size(self) -> int:
+        """The most bytes that it takes on a page."""
+        words = self.name + self.target + self.note
+        texts = sum(len(text.encode()) + _ROW_BYTES for _, text in self.texts)
+        return _ROW_BYTES + len(Markup.escape(words).encode()) + texts
+
+
+class Rows:
+    """Makes the rows of one session."""
+
+    def __init__(self, report: SessionReport, conversation: GatedConversation) -> None:
+        self._report = report
+        self._text = conversation.text
+        self._shows_words = at_least(report.trace.level, "full")
+
+    def of(self, step: Step) -> Row | None:
+        """None for a remark that says nothing without its words."""
+        if isinstance(step, Remark):
+            return self._remark(step)
+        if isinstance(step, Compaction):
+            return _compaction(step)
+        if step.kind == "advisor":
+            return self._review(step)
+        return self._call(step)
+
+    def spawn(self, child_id: str) -> Row:
+        """The way to a child's conversation, with what became of the child."""
+        report = self._report
+        status = report.statuses[child_id]
+        row = Row("spawn", "Spawned", report.names[child_id], status, spawn_anchor(child_id), other_id=child_id)
+        row.status = f"{STATES[status].glyph} {STATES[status].words}"
+        if report.costs.subtree[child_id].has_price:
+            row.figures = report.costs.subtree[child_id].cost
+        label = label_of(report.tree.spawns[child_id].source, report.trace.sample)
+        if label.provenance == "inferred":
+            row.label = provenance_label(label.provenance, label.rule)
+        return row
+
+    def _remark(self, remark: Remark) -> Row | None:
+        kind, text = remark.kind, self._text(remark.id)
+        if kind in _TROUBLES:
+            return _aside(_TROUBLES[kind], text, tone="failed" if kind == "error" else "interrupted")
+        if not text:
+            return None
+        if kind in _ASIDES:
+            return _aside(_ASIDES[kind], text, quiet="reminder" if kind == "reminder" else None)
+        return speech(kind, text)
+
+    def _review(self, review: Span) -> Row:
+        advisor = self._report.names.get(review.other_id or "", "an advisor")
+        if not review.text:
+            return Row("line", "Review", advisor, quiet="review")
+        return Row("speech", f"Advice from {advisor}", tone="message", texts=[("", _drawn(prose, review.text))])
+
+    def _call(self, call: Span) -> Row:
+        row = Row("line", _name_of(call), self._target(call), figures=_figures(call))
+        if call.id:
+            row.anchor = call_anchor(call.id)
+        status = call.status or ("failed" if call.failed else "ok")
+        if call.end_ms is None and call.status is None:
+            row.status = "running" if self._report.statuses.get(call.agent_id) == "running" else "no result"
+        elif status != "ok":
+            row.status = row.tone = status
+        elif call.action in _QUIET_ACTIONS or (call.action == "shell" and not call.text):
+            row.quiet = call.action
+        if self._shows_words:
+            self._add_words(row, call)
+        return row
+
+    def _target(self, call: Span) -> str:
+        paths = [change.path for change in call.changes if change.path]
+        if len(paths) > _MOST_PATHS:
+            paths[_MOST_PATHS:] = [f"and {len(paths) - _MOST_PATHS} more"]
+        target = ", ".join(paths) or call.text or self._report.names.get(call.other_id or "", "")
+        return shorten(target.removeprefix("./"), LINE_CHARS)
+
+    def _add_words(self, row: Row, call: Span) -> None:
+        parts: tuple[Part, ...] = ("input", "output", "diff", "reason")
+        given, printed, changed, reason = (self._text(call.id, part) for part in parts)
+        if reason:
+            row.note = f"“{shorten(reason, LINE_CHARS * 3)}”"
+            if len(reason) > LINE_CHARS * 3:
+                row.texts.append(("Reason", _drawn(prose, reason)))
+        elif printed and call.status == "failed":
+            # An exit code alone does not say what went wrong.
+            row.note = first_line(_EXIT_CODE.sub(r"\1: ", printed))
+        if changed:
+            # The diff is the input over again, and the output only says that it was applied.
+            row.texts.append(("", _drawn(diff, changed)))
+            return
+        if given and call.action == "shell":
+            row.texts.append(("", _drawn(lambda text: code(text, "bash"), given)))
+        elif given:
+            row.texts.append(("Input", _drawn(output, given)))
+        if printed:
+            is_answer = call.action == "agent" and call.kind == "wait" and call.status == "ok"
+            row.texts.append(("Output", _drawn(prose if is_answer else output, printed)))
+
+
+def speech(kind: str, text: str) -> Row:
+    """A prompt, a reply or the like."""
+    draw = output if kind == "command" else prose
+    return Row("speech", _SPEAKERS[kind], tone=kind, texts=[("", _drawn(draw, text))])
+
+
+def spawn_anchor(child_id: str) -> str:
+    """Where, in its parent's conversation, an agent was spawned."""
+    return f"spawn-{child_id}"
+
+
+def first_line(text: str) -> str:
+    """The first line that is not blank, shortened."""
+    return shorten(text.lstrip().partition("\n")[0], LINE_CHARS)
+
+
+def _aside(name: str, text: str | None, tone: str = "aside", quiet: str | None = None) -> Row:
+    row = Row("line", name, first_line(text or ""), tone, quiet=quiet)
+    if text and text.strip() != row.target:
+        row.texts.append(("", _drawn(output, text)))
+    return row
+
+
+def _compaction(compaction: Compaction) -> Row:
+    sizes = (("from", compaction.tokens_before), ("to", compaction.tokens_after))
+    known = " ".join(f"{word} {short_count(tokens)}" for word, tokens in sizes if tokens is not None)
+    return Row("line", "Context compacted", known and f"{known} tokens", "compaction")
+
+
+def _name_of(call: Span) -> str:
+    """The action, which is the same word in every harness, unless the tool's own name says more."""
+    if call.action in ("read", "edit", "shell", "search", "web", "ask", "todo"):
+        return call.action.capitalize()
+    if call.action == "agent" and (call.other_id or call.tool in HIDDEN_TOOLS):
+        return "Agent"
+    return shorten(call.tool or "Tool", 60)
+
+
+def _figures(call: Span) -> str:
+    figures = []
+    if any(change.lines_added is not None or change.lines_removed is not None for change in call.changes):
+        added = sum(change.lines_added or 0 for change in call.changes)
+        removed = sum(change.lines_removed or 0 for change in call.changes)
+        figures.append(f"+{added} −{removed}")
+    elif len(call.changes) > 1:
+        figures.append(plural(len(call.changes), "file"))
+    if call.end_ms is not None:
+        figures.append(duration(call.end_ms - call.start_ms))
+    return " · ".join(figures)
+
+
+def _drawn(draw: Callable[[str], Markup], text: str) -> Markup:
+    html = draw(text)
+    if len(html.encode()) > _MOST_TEXT_BYTES:
+        return output(text)
+    return html

@@ -1,0 +1,157 @@
+"""A turn as it is drawn: its heading, and its rows with the quiet runs folded."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from runatlas.analysis.outline import TurnOutline, time_of
+from runatlas.analysis.session import SessionReport
+from runatlas.analysis.wording import duration, minute, plural, shorten
+from runatlas.model import Remark, Span
+from runatlas.model.conversation import GatedConversation
+from runatlas.pages.conversation.rows import LINE_CHARS, Row, Rows, speech
+from runatlas.pages.page import Links, turn_anchor
+from runatlas.pages.render import macro
+
+_FEWEST_FOLDED = 3
+_MOST_QUOTED_BYTES = 300_000
+_OPENINGS = ("prompt", "command", "plan", "message", "notification")
+_WOKEN_BY = {
+    "person": "Woken by a person",
+    "spawn": "Woken by its parent",
+    "message": "Woken by a message",
+    "result": "Woken by a result",
+}
+_QUIET_NOUNS = {"shell": "command", "web": "web request", "todo": "todo update", "other": "other call"}
+
+
+class Heading(NamedTuple):
+    """The one line that stands for a turn."""
+
+    number: int
+    anchor: str
+    clock: str
+    """With its date, if that differs from the turn's before."""
+    opening: str
+    """The start of the prompt, or else what woke the agent."""
+    calls: str
+    failures: str
+    lasted: str
+    cost: str
+
+
+class Group(NamedTuple):
+    """Neighbouring rows. If it has words, they are folded behind those."""
+
+    rows: Sequence[Row]
+    words: str = ""
+    targets: str = ""
+
+
+class Turns:
+    """Works out the headings and the rows of one session's turns."""
+
+    def __init__(self, report: SessionReport, conversation: GatedConversation) -> None:
+        self._report = report
+        self._conversation = conversation
+        self._rows = Rows(report, conversation)
+        self._spawns: dict[tuple[str, int], list[tuple[int, str]]] = defaultdict(list)
+        for child_id, edge in report.tree.spawns.items():
+            t_ms = edge.t_ms if edge.t_ms is not None else report.tree.agents[child_id].start_ms or 0
+            if turn := report.outline.turn_at(edge.sender, t_ms):
+                self._spawns[edge.sender, turn.number].append((t_ms, child_id))
+
+    def heading(self, turn: TurnOutline) -> Heading:
+        """A turn's line."""
+        calls = turn.calls
+        failed = sum(call.status == "failed" if call.status else call.failed for call in calls)
+        return Heading(
+            turn.number,
+            turn_anchor(turn.number, turn.agent_id),
+            self._clock(turn),
+            shorten(self._opening(turn) or turn.turn.prompt or _WOKEN_BY[turn.turn.trigger], LINE_CHARS),
+            plural(len(calls), "call") if calls else "",
+            f"{failed:,} failed" if failed else "",
+            "open" if turn.lasted_ms is None else duration(turn.lasted_ms),
+            turn.spend.cost if turn.spend.responses else "",
+        )
+
+    def rows(self, turn: TurnOutline) -> list[Row]:
+        """A turn's rows, in order. A spawn follows the call that was made at that time."""
+        timed = [(time_of(step), self._rows.of(step)) for step in turn.steps]
+        spawns = self._spawns.get((turn.agent_id, turn.number), ())
+        timed += [(t_ms, self._rows.spawn(child_id)) for t_ms, child_id in spawns]
+        rows = [row for _, row in sorted(timed, key=lambda pair: pair[0]) if row]
+        # Where no conversation was kept, the trace still has the prompt.
+        if turn.turn.prompt and not self._opening(turn):
+            rows.insert(0, speech("prompt", turn.turn.prompt))
+        return rows
+
+    def _opening(self, turn: TurnOutline) -> str | None:
+        """The last thing that the agent was told before it set to work."""
+        opening = None
+        for step in turn.steps:
+            if isinstance(step, Span) or (isinstance(step, Remark) and step.kind == "reply"):
+                break
+            if isinstance(step, Remark) and step.kind in _OPENINGS:
+                opening = self._conversation.text(step.id) or opening
+        return opening
+
+    def _clock(self, turn: TurnOutline) -> str:
+        epoch_ms = self._report.trace.start_epoch_ms
+        if epoch_ms is None:
+            return f"+{duration(turn.turn.start_ms)}"
+        before_ms = 0
+        if turn.number > 1:
+            before_ms = self._report.outline.turns(turn.agent_id)[turn.number - 2].turn.start_ms
+        moment = minute(epoch_ms + turn.turn.start_ms)
+        date, _, clock = moment.partition(" ")
+        return clock if minute(epoch_ms + before_ms).startswith(date) else moment
+
+
+def folded(rows: Sequence[Row]) -> Iterator[Group]:
+    """Puts each run of quiet rows behind a line that says what it hides, unless the run is all there is."""
+    for is_quiet, found in groupby(rows, key=lambda row: row.quiet is not None):
+        run = list(found)
+        if not is_quiet or len(run) < _FEWEST_FOLDED or len(run) == len(rows):
+            yield Group(run)
+            continue
+        counts = Counter(row.quiet or "" for row in run)
+        words = ", ".join(_counted(count, action) for action, count in counts.items())
+        names = dict.fromkeys(row.target.rpartition("/")[2] for row in run if row.quiet == "read" and row.target)
+        yield Group(run, words, shorten(", ".join(names), LINE_CHARS // 2))
+
+
+def rows_that_fit(rows: Sequence[Row], room_bytes: int, start: int = 0) -> Sequence[Row]:
+    """As many rows from `start` as there is room for."""
+    for end in range(start, len(rows)):
+        room_bytes -= rows[end].size
+        if room_bytes < 0:
+            return rows[start:end]
+    return rows[start:]
+
+
+def quoted_turn(report: SessionReport, conversation: GatedConversation, turn: TurnOutline, links: Links) -> Markup:
+    """A turn for a page that is not the session's. It has no ids, so that a page may quote several."""
+    session_id = report.trace.id
+    turns = Turns(report, conversation)
+    rows = turns.rows(turn)
+    shown = rows_that_fit(rows, _MOST_QUOTED_BYTES)
+    for row in shown:
+        row.anchor = ""
+    return macro("conversation/steps.html", "quoted")(
+        turns.heading(turn),
+        folded(shown),
+        links.step(session_id, turn=turn.number, agent_id=turn.agent_id),
+        len(rows) - len(shown),
+        lambda agent_id: links.step(session_id, turn=1, agent_id=agent_id),
+    )
+
+
+def _counted(count: int, action: str) -> str:
+    if action == "search" and count > 1:
+        return f"{count:,} searches"
+    return plural(count, _QUIET_NOUNS.get(action, action))
