@@ -53,7 +53,7 @@ class Conversation extends HTMLElement {
 
   // A page below the session's may have lost a step to its neighbour, and the session's page knows where each is.
   async find(hash) {
-    if (this.dataset.session) return this.dataset.session + hash;
+    if (this.dataset.page) return this.dataset.page + hash;
     if (!this.dataset.index) return null;
     const index = await fetch(this.dataset.index).then((response) => response.json()).catch(() => ({}));
     const page = Object.keys(index).find((href) => index[href].includes(hash.slice(1)));
