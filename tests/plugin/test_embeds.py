@@ -53,7 +53,7 @@ def test_a_link_leads_to_an_agent_or_a_moment(guide):
         (f"[it](session:{SECOND})", "no session has the id"),
         (f"[it](session:{FIRST}#agent-ffff)", "no agent has the id"),
         ("```runatlas\nscene: nothing\n```", "there are: fan-out, hand-off"),
-        (f"```runatlas\nsession: {FIRST}\nview: pie\n```", "graph, timeline or replay"),
+        (f"```runatlas\nsession: {FIRST}\nview: pie\n```", "graph, timeline, replay or turn"),
     ],
 )
 def test_a_broken_reference_is_a_warning_that_names_the_page(guide, text, cause):

@@ -68,3 +68,28 @@ def test_a_link_to_a_step_that_does_not_exist_is_a_warning_that_names_the_page()
     for cause in ("no turn '9'", "no call with the id 'ffffffffffff'"):
         (warning,) = [line for line in said.splitlines() if cause in line]
         assert "guide.md" in warning
+
+
+def fence(*lines):
+    return "\n".join(("```runatlas", f"session: {FIRST[:8]}", *lines, "```\n"))
+
+
+@pytest.mark.parametrize("level", ["structure", "labels", "full"])
+def test_a_fence_quotes_one_turn_at_the_level_of_the_site(work, level):
+    make_site(work, f"sources: [transcripts], privacy: {level}")
+    html = built(fence("view: turn", "turn: 1"))
+    assert f'href="../atlas/sessions/{FIRST}/#turn-1"' in html
+    assert ("Please tidy the checkout code." in html) == (level == "full")
+    assert "Thanks." not in html
+
+
+def test_a_fence_quotes_the_turn_of_a_subagent(work):
+    make_site(work, "sources: [transcripts], privacy: full")
+    html = built(fence("view: turn", "turn: 1", "agent: a3"))
+    assert "All green." in html and "#turn-1-a3" in html
+
+
+def test_a_fence_with_no_such_turn_is_a_warning():
+    said = built(fence("view: turn", "turn: 7") + fence("view: turn"), fails=True)
+    assert "guide.md: in a runatlas fence, session" in said and "has no turn '7'" in said
+    assert "to quote a turn write" in said

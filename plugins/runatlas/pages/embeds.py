@@ -1,12 +1,16 @@
-"""Pictures for weaving into hand-written pages. Each keeps its label, and links to its own page."""
+"""Pictures and quoted turns for weaving into hand-written pages. Each keeps its label, and links to its own page."""
 
 from functools import partial
 from typing import Literal
 
+from runatlas.analysis.outline import TurnOutline
 from runatlas.analysis.session import SessionReport
+from runatlas.analysis.step_links import turn_words
 from runatlas.draw.session_graph import draw_session_graph
 from runatlas.draw.timeline import session_timeline
+from runatlas.model.conversation import GatedConversation
 from runatlas.model.scene import Scene
+from runatlas.pages.conversation.turn import quoted_turn
 from runatlas.pages.page import Links
 from runatlas.pages.pagination import MOST_AGENTS
 from runatlas.pages.render import render
@@ -19,6 +23,19 @@ def embed_scene(scene: Scene, links: Links) -> str:
     """A scene's player, as HTML for the page that `links` start from."""
     href, player = links.page(f"scenes/{scene.id}/"), replay(scene, owns_url=False)
     return str(render("embed.html", links=links, title=scene.title, href=href, mock=True, player=player))
+
+
+def embed_turn(report: SessionReport, conversation: GatedConversation, turn: TurnOutline, links: Links) -> str:
+    """One turn of a session, as HTML for the page that `links` start from."""
+    html = render(
+        "embed_turn.html",
+        links=links,
+        title=f"{report.title}, {turn_words(turn)}",
+        href=links.step(report.trace.id, turn=turn.number, agent_id=turn.agent_id),
+        mock=report.trace.sample,
+        turn=quoted_turn(report, conversation, turn, links),
+    )
+    return str(html)
 
 
 def embed_session(report: SessionReport, view: View, links: Links) -> str:

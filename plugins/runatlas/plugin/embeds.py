@@ -16,7 +16,7 @@ from runatlas.analysis.session import SessionReport
 from runatlas.analysis.step_links import find_call, find_turn
 from runatlas.errors import RunatlasError
 from runatlas.model import MAIN
-from runatlas.pages.embeds import View, embed_scene, embed_session
+from runatlas.pages.embeds import View, embed_scene, embed_session, embed_turn
 from runatlas.pages.page import Links
 from runatlas.pipeline.sessions import find_agent
 from runatlas.pipeline.site import Site
@@ -109,10 +109,23 @@ def _picture(site: Site, source: str, links: Links) -> str:
                 f"no scene has the id {given['scene']!r}; there are: {', '.join(site.scenes) or 'none'}."
             )
         return embed_scene(site.scenes[given["scene"]], links)
-    view = _VIEWS.get(given.pop("view", "graph").lower())
+    view_name = given.pop("view", "graph").lower()
+    if view_name == "turn" or "turn" in given:
+        return _quote(site, view_name, given, links)
+    view = _VIEWS.get(view_name)
     if given.keys() != {"session"} or view is None:
-        raise RunatlasError("write `scene: ID`, or `session: ID` and `view:` with graph, timeline or replay.")
+        raise RunatlasError("write `scene: ID`, or `session: ID` and `view:` with graph, timeline, replay or turn.")
     return embed_session(site.sessions.report(site.sessions.find(given["session"])), view, links)
+
+
+def _quote(site: Site, view_name: str, given: dict[str, str], links: Links) -> str:
+    if view_name != "turn" or given.keys() - {"agent"} != {"session", "turn"}:
+        raise RunatlasError("to quote a turn write `session: ID`, `view: turn` and `turn: N`, and perhaps `agent: ID`.")
+    session = site.sessions.find(given["session"])
+    report = site.sessions.report(session)
+    turn = _turn(report, given["turn"], given.get("agent", ""))
+    steps = {id_ for id_, holder in report.outline.turn_of.items() if holder is turn}
+    return embed_turn(report, site.sessions.conversation(session, steps), turn, links)
 
 
 def _turn(report: SessionReport, number: str, agent: str) -> TurnOutline:

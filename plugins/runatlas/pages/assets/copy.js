@@ -1,5 +1,5 @@
 // <ra-copy data-page data-fragment data-words>: "Copy link" and "Copy as Markdown" for a session, an agent or a moment.
-// Each turn and call, which is an element with `data-step`, is given one when it is opened.
+// Each turn and call, which is an element with `data-step`, is given one when it is opened, pointed at or focused.
 
 // In a discussion @ and # mention people and issues. A backslash does not stop that, but a code span does.
 const MARKS = /([@#][\w/@#-]*)|[\\`*_[\]<>!|~&$]/g;
@@ -47,33 +47,37 @@ class Copy extends HTMLElement {
   }
 }
 
-// Never the step's own text, which may be above the published level. As analysis/step_links.py writes it.
+// Never the step's own text, which may be above the published level. As analysis/step_links.py writes a turn.
 function stepWords(step) {
   const [kind, number, agent] = step.id.split("-");
-  if (kind !== "turn") return step.dataset.step || "a tool call";
+  if (kind !== "turn") return "a tool call";
   return agent ? `turn ${number} of a subagent` : `turn ${number}`;
 }
 
-// A session has thousands of steps, so their buttons are not in the markup. On a page below the session's, the
-// conversation's `data-page` leads to the session's own address.
-function offerCopy(step) {
-  if (step.closest(".ra-embed") || step.querySelector(":scope > ra-copy")) return;
+// A session has thousands of steps, so their buttons are not in the markup.
+function offerCopy(target) {
+  const step = target.closest?.("[data-step][id]");
+  if (!step || step.querySelector(":scope > ra-copy")) return;
   const copy = Object.assign(document.createElement("ra-copy"), { className: "ra-copy-step" });
   copy.dataset.fragment = step.id;
   copy.dataset.words = stepWords(step);
+  // On a page below the session's, this leads back to the address that lasts.
   copy.dataset.page = step.closest("ra-conversation")?.dataset.page ?? "";
-  step.firstElementChild.after(copy);
+  const line = step.querySelector(":scope > summary");
+  if (line) line.after(copy);
+  else step.append(copy);
 }
 
-function offerCopyOnOpenSteps() {
-  document.querySelectorAll("[data-step][id]:not(details:not([open]))").forEach(offerCopy);
+// A call with nothing to open has no <summary> for the keyboard to reach.
+function reachBareSteps() {
+  for (const step of document.querySelectorAll("[data-step][id]:not(details, [tabindex])")) step.tabIndex = 0;
 }
 
 if (!customElements.get("ra-copy")) {
   customElements.define("ra-copy", Copy);
-  // A toggle does not bubble.
-  document.addEventListener("toggle", ({ target }) => target.matches("[data-step][id]") && offerCopy(target), true);
-  offerCopyOnOpenSteps();
-  // Material's instant navigation changes the page without running this module again.
-  window.document$?.subscribe(offerCopyOnOpenSteps);
+  for (const type of ["toggle", "pointerover", "focusin"]) {
+    document.addEventListener(type, ({ target }) => offerCopy(target), { capture: true });
+  }
+  document.querySelectorAll("[data-step][open]").forEach(offerCopy);
+  document.addEventListener("keydown", ({ key }) => key === "Tab" && reachBareSteps());
 }
