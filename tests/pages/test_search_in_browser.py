@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from runatlas.privacy.audit import audit
 from tests.pages.sessions import MARKUP, errand
+from tests.running import spawn
 from tests.transcripts import FIRST, START, Session
 
 TITLE = "Tidy the checkout"
@@ -140,3 +141,26 @@ def test_the_index_is_scrubbed_and_an_audit_reads_it(full, tmp_path):
     said["passages"][0][-1] += f"\n{KEY}"
     (tmp_path / "said.json").write_text(json.dumps(said))
     assert [leak.rule for leak in audit(tmp_path, kingfisher=False).leaks] == ["github-token"]
+
+
+@pytest.mark.parametrize("theme", ["material", "mkdocs"])
+def test_a_hand_written_page_searches_sessions_too_and_its_own_results_come_first(work, serve, page, theme):
+    checkout().write(work / "desk")
+    (work / "docs").mkdir()
+    (work / "docs/index.md").write_text("# Guide\n\nAll about coupons.\n")
+    plugins = ["search", {"runatlas": {"sources": ["desk"], "store": "atlas.db", "privacy": "full"}}]
+    offline = {"name": theme, "font": False, "highlightjs": False}
+    (work / "mkdocs.yml").write_text(json.dumps({"site_name": "Shop", "theme": offline, "plugins": plugins}))
+    spawn("mkdocs", "build", cwd=work, HOME=str(work), XDG_CACHE_HOME=str(work))
+    url = serve(work / "site")
+    page.route(lambda address: not address.startswith(url), lambda route: route.abort())
+    page.goto(url)
+    page.keyboard.press("s")
+    box = page.locator("[name=query], #mkdocs-search-query")
+    box.press_sequentially("forget its coupons")
+    expect(page.locator(".ra-found li")).to_contain_text(["Prompt in turn 1"])
+    if theme == "material":
+        box.fill("")
+        box.press_sequentially("coupons")
+        titles = page.locator(".md-search-result__link :is(h1, h2)")
+        expect(titles).to_have_text(["Guide", TITLE, TITLE])

@@ -118,6 +118,6 @@ def _passages(report: SessionReport, conversation: GatedConversation) -> Iterato
                     said.append(("reply", agent.result))
             date = day(start_ms and start_ms + turn.turn.start_ms)
             for kind, text in said:
-                if text:
+                if text and text.strip():
                     place = f"{kind.capitalize()} in turn {turn.number}{whose}"
                     yield _Passage(turn_anchor(turn.number, agent.id), place, date, text)

@@ -23,6 +23,8 @@ function load(name) {
 }
 
 const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+// Without the commonest marks of Markdown, as the page shows it.
+const plain = (text) => text.replace(/\*\*([^*\n]+)\*\*/g, "$1").replace(/`+|^#+ /gm, "");
 const address = (session, anchor) => new URL(session.href + (anchor && `#${anchor}`), atlas).href;
 
 /** The sessions, newest first, that have every term somewhere in their title or facts. */
@@ -75,7 +77,7 @@ export async function* turnsSaying(query) {
       for (const [anchor, kind, day, text] of said[number].passages) {
         if (seen.has(anchor) || text.search(marks) < 0) continue;
         seen.add(anchor);
-        yield { session, href: address(session, anchor), day, reasons: [{ kind, text }], marks };
+        yield { session, href: address(session, anchor), day, reasons: [{ kind, text: plain(text) }], marks };
       }
     }
   }

@@ -16,7 +16,12 @@ function element(tag, className, ...children) {
 
 /** The part of a text around its first match, with the matches marked. */
 function snippet(text, marks) {
-  const start = text.length > CHARS_SHOWN ? Math.max(0, text.search(marks) - CHARS_BEFORE) : 0;
+  const first = text.search(marks);
+  let start = 0;
+  if (text.length > CHARS_SHOWN && first > CHARS_BEFORE) {
+    const from = first - CHARS_BEFORE;
+    start = from + text.slice(from, first).search(/\s/) + 1; // at the start of a word, if there is one
+  }
   const end = start + CHARS_SHOWN;
   const parts = [start ? "…" : ""];
   let position = start;
@@ -44,8 +49,9 @@ function resultItem({ session, href, day, reasons, marks }) {
 }
 
 /** Names first, then phrases, then the sessions that have the words only in different facts. */
-async function* hitsFor(query) {
+async function* hitsFor(query, namedPaths) {
   const named = await sessionsNamed(query);
+  for (const hit of named) namedPaths.add(new URL(hit.href).pathname);
   yield* named.filter((hit) => !hit.scattered);
   yield* turnsSaying(query);
   yield* named.filter((hit) => hit.scattered);
@@ -54,6 +60,8 @@ async function* hitsFor(query) {
 class Results {
   constructor(input, themeList) {
     this.input = input;
+    this.query = "";
+    this.named = new Set();
     this.themeList = themeList;
     this.themeCount = themeList.parentElement.querySelector(".md-search-result__meta");
     this.count = element("div", "md-search-result__meta");
@@ -76,7 +84,8 @@ class Results {
     const query = this.input.value.trim();
     if (query === this.query) return;
     this.query = query;
-    this.hits = hitsFor(query);
+    this.named = new Set();
+    this.hits = hitsFor(query, this.named);
     await this.showMore([]);
   }
 
@@ -97,7 +106,7 @@ class Results {
     }
     if (hits !== this.hits) return;
     this.list.replaceChildren(...items.slice(0, wanted));
-    this.count.textContent = `${items.length} in agent sessions`;
+    this.count.textContent = `${items.length || "No match"} in agent sessions`;
     if (items.length > wanted) {
       this.count.textContent = `More than ${wanted} in agent sessions`;
       this.list.append(this.moreItem(items, wanted));
@@ -125,19 +134,18 @@ class Results {
 
   /** Puts these results after the site's own pages if one of those has every word, and else before them. */
   arrange() {
-    if (!this.hasNews) {
+    // The theme's index has a short entry for each session too. It stays only if it adds something, such as notes.
+    for (const item of [...this.themeList.children].filter(isSession)) {
+      if (!this.named.has(item.querySelector("a").pathname) && hasEveryWord(item)) continue;
+      item.remove();
+      this.prunedFor = this.input.value.trim();
+    }
+    if (!this.hasNews && this.prunedFor !== this.query) {
       this.box.remove();
       this.themeCount?.style.removeProperty("display");
       return;
     }
-    // The theme's index has a short entry for each session too, which these results replace.
-    const sessions = new URL("../sessions/", import.meta.url).href;
-    const isSession = (item) => item.querySelector("a")?.href.startsWith(sessions);
-    const listed = new Set([...this.list.querySelectorAll("a")].map((link) => link.pathname));
-    for (const item of [...this.themeList.children].filter(isSession)) {
-      if (listed.has(item.querySelector("a").pathname) || lacksWords(item)) item.remove();
-    }
-    const pagesFirst = [...this.themeList.children].some((item) => !isSession(item) && !lacksWords(item));
+    const pagesFirst = [...this.themeList.children].some((item) => !isSession(item) && hasEveryWord(item));
     this.themeCount?.style.setProperty("display", "none");
     if (pagesFirst && this.themeList.nextSibling !== this.box) this.themeList.after(this.box);
     if (!pagesFirst && this.themeList.previousSibling !== this.box) this.themeList.before(this.box);
@@ -146,8 +154,14 @@ class Results {
   }
 }
 
-function lacksWords(item) {
-  return Boolean(item.querySelector("a")?.querySelector(".md-search-result__terms"));
+function isSession(item) {
+  return item.querySelector("a")?.href.startsWith(new URL("../sessions/", import.meta.url).href);
+}
+
+/** Material lists the words that a result lacks. */
+function hasEveryWord(item) {
+  const link = item.querySelector("a");
+  return link !== null && !link.querySelector(".md-search-result__terms");
 }
 
 // Material's search, or that of the two themes that come with MkDocs.
