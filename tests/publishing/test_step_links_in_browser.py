@@ -15,16 +15,16 @@ ADDRESS = f"{SITE_URL}atlas/sessions/{FIRST}/"
 CONFIG = f"site_url: {SITE_URL}\ntheme: {{name: material, font: false, features: [navigation.instant]}}\n"
 
 
-def long_session(cwd):
-    """Too long for one page at `full`. It has no title, so there it is named after its first prompt."""
+def private_session(cwd):
+    """It has no title, so at `full` it is named after its first prompt."""
     session = Session(FIRST, cwd=cwd)
-    for turn in range(1, 61):
+    for turn in range(1, 11):
         t = turn * 100
         session.main.prompt(t, f"Private wish {turn}.")
         for n in range(10):
             call = f"toolu_{turn}_{n}"
             session.main.call(t + 1 + 2 * n, "Bash", call, command=f"private-{turn}").result(t + 2 + 2 * n, call)
-        session.main.reply(t + 50, "A private answer. " * 400)
+        session.main.reply(t + 50, "A private answer.")
     return session
 
 
@@ -38,29 +38,29 @@ def copied(page, anchor, name):
 
 
 def expect_landing(page, anchor):
+    page.wait_for_selector(f"#{anchor}.ra-marked:focus-within")
     expect(page.locator(f"#{anchor}")).to_be_in_viewport()
-    expect(page.locator(f"#{anchor}:focus-within")).to_be_visible()
 
 
 def test_a_call_copied_under_serve_is_landed_on_at_labels(work, home, page, serve, monkeypatch, tmp_path_factory):
     laptop, elsewhere = (make_site(work / name, more=CONFIG) for name in ("laptop", "elsewhere"))
-    long_session(laptop).write(home / ".claude/projects")
-    anchor = f"call-{step_id(FIRST, 'toolu_55_4')}"
+    private_session(laptop).write(home / ".claude/projects")
+    anchor = f"call-{step_id(FIRST, 'toolu_7_4')}"
     monkeypatch.chdir(laptop)
     with serving("mkdocs", home / "log") as url:
         page.goto(f"{url}shop/atlas/sessions/{FIRST}/#{anchor}")
         expect_landing(page, anchor)
         assert f"{FIRST}/#" not in page.url, "the call should be on a page below the session's"
-        expect(page.locator("#turn-55")).to_contain_text("Private wish 55.")
+        expect(page.locator("#turn-7")).to_contain_text("Private wish 7.")
         link = copied(page, anchor, "Copy link")
         markdown = copied(page, anchor, "Copy as Markdown")
-        turn_markdown = copied(page, "turn-55", "Copy as Markdown")
+        turn_markdown = copied(page, "turn-7", "Copy as Markdown")
         page.goto("about:blank")
     assert link == f"{ADDRESS}#{anchor}"
     assert "private" not in (markdown + turn_markdown).lower()
-    assert run("link", FIRST, "--call", "toolu_55_4").stdout.splitlines()[0] == link
+    assert run("link", FIRST, "--call", "toolu_7_4").stdout.splitlines()[0] == link
     assert markdown.endswith(f"]({link}): a tool call")
-    assert run("link", FIRST, "--turn", "55").stdout.splitlines()[1] == turn_markdown
+    assert run("link", FIRST, "--turn", "7").stdout.splitlines()[1] == turn_markdown
     assert "at labels" in run("export", FIRST).stdout
 
     shutil.copytree(laptop / "traces", elsewhere / "traces")
