@@ -94,6 +94,9 @@ class SearchIndex:
         if trigrams:
             conditions.append("id IN (SELECT rowid FROM trigrams WHERE trigrams MATCH :trigrams)")
         if query.symbols:
+            # The first test is the cheap one, but would also find what is only in a title.
+            values["symbols_as_json"] = msgspec.json.encode(query.symbols)[1:-1]
+            conditions.append("instr(entry, :symbols_as_json)")
             conditions.append("instr(json_extract(CAST(entry AS TEXT), :text_path), :symbols)")
         if period.since_ms is not None:
             conditions.append("at_ms >= :since_ms")
