@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from runatlas.model.values import CUT_MARK
 
-_KEY_START = re.compile(r"BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY|Private-Lines: \d")
+_KEY_START = re.compile(r"---- ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY|Private-Lines: \d")
 _KEY_END = re.compile(r"END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{0,5}|Private-MAC: \w+")
 # The lines of a key whose start and end are both gone. A tool may have put a number or a `+` before each.
 _KEY_LINES = re.compile(r"(?:\n[^\n]{0,16}?[A-Za-z0-9+/]{40,}+=*+[^\n]{0,8}+(?![^\n]))++(?:\n.{0,16}?[\w+/]*+=++)?")

@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from functools import reduce
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -12,10 +13,13 @@ from msgspec.structs import replace
 
 from runatlas.code_digest import parser_digest
 from runatlas.errors import RunatlasError
-from runatlas.model import DAMAGE_WORDS, Trace
-from runatlas.model.conversation import merge_conversations
+from runatlas.formats.trace_file import read_with_conversation
+from runatlas.model import DAMAGE_WORDS, Trace, at_least
+from runatlas.model.conversation import merge_conversations, pack
+from runatlas.model.files import SessionFiles
 from runatlas.model.merge import merge
 from runatlas.readers import checkpoints
+from runatlas.readers.builder.session import BuiltSession
 from runatlas.readers.checkpoints import Checkpoints
 from runatlas.readers.discovery import read_session
 from runatlas.readers.protocol import ReadOptions
@@ -77,7 +81,7 @@ def _read(found: SessionSource, marks: Checkpoints) -> Reading:
             raise RunatlasError(f"{path}: a worker cannot see this file. Each needs the sources at the same path.")
     options = ReadOptions(found.keeps_words, marks)
     try:
-        parts = sorted((read_session(part, options) for part in found.parts), key=lambda part: part.trace.end_ms)
+        parts = sorted((_read_part(part, options) for part in found.parts), key=lambda part: part.trace.end_ms)
     except (RunatlasError, OSError) as error:
         return Reading(b"", b"", [], {}, fault=fault_line(error, found.parts[0].files[0].path))
     is_whole = all(notice.damage != "unreadable" for part in parts for notice in part.trace.notices)
@@ -89,6 +93,17 @@ def _read(found: SessionSource, marks: Checkpoints) -> Reading:
         trace = replace(trace, host_id=found.host, instance=found.instance)
         damage = list(_damage_lines(found, trace))
     return Reading(msgspec.json.encode(trace), conversation, damage, marks, is_whole)
+
+
+def _read_part(part: SessionFiles, options: ReadOptions) -> BuiltSession:
+    built = read_session(part, options)
+    # Only what comes from a trace file has a level, and below `full` such a file has no words.
+    if not at_least(built.trace.level, "full"):
+        return built
+    if not options.keeps_words:
+        return BuiltSession(replace(built.trace, has_conversation=False))
+    _, words = read_with_conversation(Path(part.files[0].path))
+    return BuiltSession(built.trace, pack(words))
 
 
 def _damage_lines(found: SessionSource, trace: Trace) -> Iterator[str]:
