@@ -13,12 +13,13 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import runatlas
+from runatlas.model import LEVELS
 from runatlas.privacy.gate import gate
 from runatlas.privacy.tools import public_tool_name
 from tests.editing import REFUSAL
 from tests.privacy.made_up_secrets import SECRETS
 from tests.readers.omp import builder as omp
-from tests.running import contents, run
+from tests.running import contents, make_site, run
 from tests.transcripts import FIRST, SECOND, THIRD, Session, family, workflow
 
 pytestmark = pytest.mark.usefixtures("work")
@@ -165,35 +166,75 @@ def session_with_marked_steps():
     main.result(17, "call_scratch", f"[main 5d6e7f8] {mark('subject in another repo')}")
     main.call(18, "Bash", "call_cat", command="cat log.txt")
     main.result(19, "call_cat", f"[main 9a8b7c6] {mark('subject that was only read')}")
-    main.reply(20)
+    main.prompt(20, f"<command-name>/cost</command-name><command-args>{mark('slash command')}</command-args>")
+    main.prompt(21, f"<local-command-stdout>{mark('output of a slash command')}</local-command-stdout>")
+    main.prompt(22, f"<system-reminder>{mark('reminder')}</system-reminder>", isMeta=True)
+    main.reply(23, blocks=[{"type": "thinking", "thinking": mark("thinking")}, {"type": "text", "text": "Done."}])
     return session, places
 
 
 AT_LABELS = {"path inside", "commit subject"}
 ADDED_AT_FULL = {
     *("prompt", "command", "path outside", "path that leads outside", "path beside"),
-    *("path that was read", "path of a rejected edit"),
+    *("path that was read", "path of a rejected edit", "earlier reply", "reason", "slash command"),
+}
+ADDED_AT_TRANSCRIPT = {
+    *("input", "output", "diff", "subject in another repo", "subject that was only read"),
+    *("output of a slash command", "reminder"),
 }
 
 
-@pytest.mark.parametrize(
-    ("level", "expected"), [("structure", set()), ("labels", AT_LABELS), ("full", AT_LABELS | ADDED_AT_FULL)]
-)
-def test_each_level_holds_just_its_own_words_of_steps(work, level, expected):
+AT_LEVEL = {
+    "structure": set(),
+    "labels": AT_LABELS,
+    "full": AT_LABELS | ADDED_AT_FULL,
+    "transcript": AT_LABELS | ADDED_AT_FULL | ADDED_AT_TRANSCRIPT,
+}
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_each_level_holds_just_its_own_words_of_steps(work, level):
     session, places = session_with_marked_steps()
     session.write(work / "projects")
     write_odd_sessions(work / "projects")
-    assert {places[marker] for marker in markers_in_output(work / "projects", level)} == expected
+    assert {places[marker] for marker in markers_in_output(work / "projects", level)} == AT_LEVEL[level]
+    # The site's index across sessions holds only the start of each word.
+    stems = [stem for file in work.glob("*/site/**/search/stems/*") for stem, _ in json.loads(file.read_bytes())]
+    in_stems = {place for marker, place in places.items() if marker[:5] in stems}
+    assert in_stems <= AT_LEVEL[level]
+    assert ("prompt" in in_stems) == ("prompt" in AT_LEVEL[level])
 
 
-def test_no_secret_survives_at_full(work):
+def test_search_its_index_and_the_mcp_tools_hold_only_what_the_level_does(work):
+    tools = pytest.importorskip("runatlas.cli.session_tools")
+    session, places = session_with_marked_steps()
+    session.write(work / "projects")
+    # From the top down, and in one store, so that an index of a higher level is there to be mistaken.
+    for level in reversed(LEVELS):
+        make_site(work, f"sources: [projects], store: atlas.db, privacy_on_serve: {level}")
+        turns = [row["turn"] for row in tools.session(THIRD)["turns"]]
+        outlets = {
+            "search": b"".join(run("search", marker, "--json").stdout_bytes for marker in places),
+            "index": b"".join(file.read_bytes() for file in work.glob(f"atlas.db.search-{level}*")),
+            "MCP search": json.dumps([tools.search(marker) for marker in places]).encode(),
+            "MCP session": json.dumps([tools.session(THIRD, turn) for turn in (None, *turns)]).encode(),
+        }
+        for outlet, data in outlets.items():
+            found = {places[marker.decode().lower()] for marker in MARKER.findall(data)}
+            assert found <= AT_LEVEL[level], (level, outlet)
+            assert found >= AT_LEVEL[level] & {"path inside", "earlier reply", "output"}, (level, outlet)
+
+
+@pytest.mark.parametrize("level", ["full", "transcript"])
+def test_no_secret_survives_where_text_is_shown(work, level):
     session = Session(title="Secrets")
     for number, (text, _) in enumerate(SECRETS.values()):
         t, agent = 10 * number, f"a{number}"
         session.main.prompt(t, f"Use {text} now").call(t + 1, "Bash", f"call_{number}", command=text)
+        session.main.result(t + 1, f"call_{number}", f"It printed\n{text}\n")
         session.main.spawn(t + 2, agent, label=text, prompt=text).reply(t + 3, f"I used {text}")
         session.main.hear(t + 4, agent).reply(t + 5, text)
-    shared = ("--source", session.write(work / "projects"), "--privacy", "full")
+    shared = ("--source", session.write(work / "projects"), "--privacy", level)
     run("build", "-d", "out/site", *shared)
     run("export", "--all", "-o", "out/traces", *shared)
     everything = b"".join(contents("out").values())
@@ -206,6 +247,6 @@ def test_no_secret_survives_at_full(work):
 
 def test_a_second_pass_changes_nothing_and_brings_nothing_back():
     for trace in runatlas.read(SAMPLES):
-        for level in ("structure", "labels", "full"):
+        for level in LEVELS:
             once = gate(trace, level)
-            assert gate(once, level) == gate(once, "full") == gate(gate(trace, "full"), level) == once
+            assert gate(once, level) == gate(once, "transcript") == gate(gate(trace, "transcript"), level) == once
