@@ -124,7 +124,7 @@ def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
                 tool=tool(span.tool),
                 other_id=ids.get(span.other_id),
                 failed=span.failed,
-                text=text(span.text),
+                text=text(_from_the_folder(span, trace.cwd)),
                 id=span.id and _step_id(trace.id, span.id),
                 action=span.action,
                 status=span.status,
@@ -211,6 +211,13 @@ def _key(key: str) -> str:
 def _step_id(session_id: str, name: str) -> str:
     """An id of any other form may hold a user's words, so it is hashed."""
     return name if STEP_ID.fullmatch(name) else step_id(session_id, name)
+
+
+def _from_the_folder(span: Span, cwd: str | None) -> str | None:
+    """A call's line, in which a file below the session's folder is named from there: the folder does not pass."""
+    if not span.text or not cwd or span.action not in ("read", "edit", "search"):
+        return span.text
+    return span.text.replace(f"{cwd}/", "").replace(f"{cwd}\\", "")
 
 
 def _change(change: FileChange, label: Filter, text: Filter) -> FileChange:

@@ -9,8 +9,8 @@ class Conversation extends HTMLElement {
     const options = { signal: this.listening.signal };
     document.addEventListener("click", (event) => this.click(event), { ...options, capture: true });
     addEventListener("hashchange", () => this.follow(), options);
-    // Material's instant navigation scrolls after it has put the new page in.
-    requestAnimationFrame(() => this.follow());
+    // Material's instant navigation changes the address, and scrolls, after it has put the new page in.
+    setTimeout(() => this.follow());
   }
 
   disconnectedCallback() {
@@ -45,10 +45,9 @@ class Conversation extends HTMLElement {
   land(step) {
     for (let fold = step.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
     step.classList.add("ra-marked");
-    const line = step.querySelector(":scope > summary") ?? step;
-    if (line === step) step.tabIndex = -1;
+    step.tabIndex = -1;
     step.scrollIntoView({ block: "start", behavior: "instant" });
-    line.focus({ preventScroll: true });
+    step.focus({ preventScroll: true });
   }
 
   // A page below the session's may have lost a step to its neighbour, and the session's page knows where each is.

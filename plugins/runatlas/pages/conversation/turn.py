@@ -17,6 +17,7 @@ from runatlas.pages.page import Links, turn_anchor
 from runatlas.pages.render import macro
 
 _FEWEST_FOLDED = 3
+_SHORT_PROMPT_CHARS = 30
 _MOST_QUOTED_BYTES = 300_000
 _OPENINGS = ("prompt", "command", "plan", "message", "notification")
 _WOKEN_BY = {
@@ -37,6 +38,8 @@ class Heading(NamedTuple):
     """With its date, if that differs from the turn's before."""
     opening: str
     """The start of the prompt, or else what woke the agent."""
+    question: str
+    """What a prompt of a word or two replies to."""
     calls: str
     failures: str
     lasted: str
@@ -67,12 +70,14 @@ class Turns:
     def heading(self, turn: TurnOutline) -> Heading:
         """A turn's line."""
         calls = turn.calls
+        opening = self._opening(turn) or turn.turn.prompt
         failed = sum(call.status == "failed" if call.status else call.failed for call in calls)
         return Heading(
             turn.number,
             turn_anchor(turn.number, turn.agent_id),
             self._clock(turn),
-            shorten(self._opening(turn) or turn.turn.prompt or _WOKEN_BY[turn.turn.trigger], LINE_CHARS),
+            shorten(opening or _WOKEN_BY[turn.turn.trigger], LINE_CHARS),
+            self._question(turn) if opening and len(opening) <= _SHORT_PROMPT_CHARS else "",
             plural(len(calls), "call") if calls else "",
             f"{failed:,} failed" if failed else "",
             "open" if turn.lasted_ms is None else duration(turn.lasted_ms),
@@ -99,6 +104,16 @@ class Turns:
             if isinstance(step, Remark) and step.kind in _OPENINGS:
                 opening = self._conversation.text(step.id) or opening
         return opening
+
+    def _question(self, turn: TurnOutline) -> str:
+        """The last question in the reply that ended the turn before."""
+        if turn.number == 1:
+            return ""
+        before = self._report.outline.turns(turn.agent_id)[turn.number - 2]
+        replies = [step for step in before.steps if isinstance(step, Remark) and step.kind == "reply"]
+        text = self._conversation.text(replies[-1].id) if replies else None
+        lines = (line.replace("**", "").strip() for line in reversed((text or "").splitlines()))
+        return shorten(next((line for line in lines if line.endswith("?")), ""), LINE_CHARS - 2 * _SHORT_PROMPT_CHARS)
 
     def _clock(self, turn: TurnOutline) -> str:
         epoch_ms = self._report.trace.start_epoch_ms
