@@ -69,7 +69,7 @@ class Rows:
         self._shows_words = at_least(report.trace.level, "full")
 
     def of(self, step: Step) -> Row | None:
-        """None for a remark that says nothing without its words."""
+        """None for a remark or a review that says nothing without its words."""
         if isinstance(step, Remark):
             return self._remark(step)
         if isinstance(step, Compaction):
@@ -101,10 +101,10 @@ class Rows:
             return _aside(_ASIDES[kind], text, quiet="reminder" if kind == "reminder" else None)
         return speech(kind, text)
 
-    def _review(self, review: Span) -> Row:
+    def _review(self, review: Span) -> Row | None:
         advisor = self._report.names.get(review.other_id or "", "an advisor")
         if not review.text:
-            return Row("line", "Review", advisor, quiet="review")
+            return None
         return Row("speech", f"Advice from {advisor}", tone="message", texts=[("", _drawn(prose, review.text))])
 
     def _call(self, call: Span) -> Row:
