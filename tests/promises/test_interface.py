@@ -117,6 +117,8 @@ def test_the_urls_and_the_tables(work):
     assert [name for name in files if not (work / "site/atlas" / name).is_file()] == []
     anchors = re.findall(r' id="agent-(\w+)"', (work / f"site/atlas/{session}index.html").read_text())
     assert sorted(anchors) == ["b1", "b2", "b3", "b4", "b5", "main"]
+    steps = re.findall(r' id="((?:turn|call)-[\w-]+)"', (work / f"site/atlas/{session}index.html").read_text())
+    assert "turn-1" in steps and any(re.fullmatch("call-[0-9a-f]{12}", step) for step in steps)
     assert all(query("s.db", f"SELECT {columns} FROM {table}") for table, columns in CONTRACT.items())
 
 
