@@ -40,6 +40,7 @@ class Costs:
     savings_usd: dict[str, float]
     """For each child whose tokens can be priced at its parent's model too: that price, less what they cost."""
     repricings: list[Repricing]
+    pricer: Pricer
 
 
 def analyse_costs(trace: Trace, tree: Tree, overrides: Overrides) -> Costs:
@@ -76,6 +77,7 @@ def analyse_costs(trace: Trace, tree: Tree, overrides: Overrides) -> Costs:
         reported_usd=sum(reported) if reported else None,
         savings_usd=dict(_savings(tree, by_agent, pricer)),
         repricings=list(_repricings(trace.compactions, by_agent, pricer)),
+        pricer=pricer,
     )
 
 
@@ -119,12 +121,12 @@ def _repricings(
             context_before = compaction.tokens_before
             if before:
                 last_usage, _ = before[-1]
-                context_before = _context(last_usage)
+                context_before = last_usage.context
             context_after = compaction.tokens_after
             rebuild_usd = None
             if after:
                 first_usage, _ = after[0]
-                context_after = _context(first_usage)
+                context_after = first_usage.context
                 rebuild_usd = _rebuild_usd(first_usage, pricer)
             yield Repricing(
                 agent_id, compaction.t_ms, _sum(before), _sum(after), context_before, context_after, rebuild_usd
@@ -136,10 +138,6 @@ def _sum(charges: list[tuple[Usage, Charge]]) -> Spend:
     for usage, charge in charges:
         spend.add_response(usage, charge)
     return spend
-
-
-def _context(usage: Usage) -> int:
-    return sum(usage.counts) - usage.output
 
 
 def _rebuild_usd(first: Usage, pricer: Pricer) -> float | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from runatlas.analysis.critical_path import went_before
+from runatlas.analysis.diagnoses import Place
 from runatlas.analysis.layers import TOPOLOGY_PROVENANCE, last_ms
 from runatlas.analysis.run import RunReport
 from runatlas.analysis.session import SessionReport
@@ -20,10 +21,11 @@ _LOST_AS = {"failed": "failed", "stopped": "stopped", "no_result": "left no resu
 
 
 class Mention(NamedTuple):
-    """Words in a finding that link to an agent."""
+    """Words in a finding that link to an agent, or to one of its steps."""
 
     text: str
     agent_id: str
+    place: Place | None = None
 
 
 Part = str | Mention
@@ -35,6 +37,10 @@ class Finding(NamedTuple):
     parts: Sequence[Part]
     label: Label
     is_trouble: bool = False
+    usd: float = 0
+    """The money at stake."""
+    ms: int = 0
+    """The time at stake."""
 
     @property
     def sentence(self) -> str:

@@ -7,6 +7,7 @@ from runatlas.analysis.activity import activities, length, overlap, peak_paralle
 from runatlas.analysis.clock import union
 from runatlas.analysis.cost import analyse_costs
 from runatlas.analysis.critical_path import Section, critical_path
+from runatlas.analysis.diagnoses import Diagnoses, diagnose
 from runatlas.analysis.outline import Outline
 from runatlas.analysis.prices import Overrides
 from runatlas.analysis.run import RunReport, analyse_run, less_stalls
@@ -40,6 +41,11 @@ class SessionReport:
     def outline(self) -> Outline:
         """Each agent's turns, with their steps and their spend."""
         return Outline(self.trace, self.costs.charges)
+
+    @cached_property
+    def diagnoses(self) -> Diagnoses:
+        """Its cache misses, stalls, retry loops, context jump, rejections and interrupts."""
+        return diagnose(self.trace, self.outline, self.costs.pricer)
 
     @cached_property
     def path(self) -> list[Section]:

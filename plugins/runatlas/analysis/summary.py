@@ -3,11 +3,13 @@
 from collections import defaultdict
 
 from runatlas.analysis.cost import Repricing
+from runatlas.analysis.diagnoses import CacheMiss, Incident, Place
 from runatlas.analysis.facts import Fact, facts_of
+from runatlas.analysis.findings import Finding, Mention, session_findings
 from runatlas.analysis.prices import plain_model
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.spend import Spend
-from runatlas.analysis.status import Status
+from runatlas.analysis.status import Label, Status
 from runatlas.analysis.wording import day
 from runatlas.model import Agent, AgentKind, Evidence, Harness, Record, Reference
 
@@ -38,6 +40,20 @@ class CostRow(Record, frozen=True, array_like=True):
     spend: Spend
 
 
+class FindingSummary(Record, frozen=True, array_like=True):
+    """What pages across sessions know of one finding."""
+
+    sentence: str
+    label: Label
+    is_trouble: bool
+    usd: float
+    """The money at stake."""
+    ms: int
+    """The time at stake."""
+    place: Place | None
+    """The first step that it links to, if there is one."""
+
+
 class SessionSummary(Record, frozen=True, array_like=True):
     """What pages across sessions know of one session."""
 
@@ -63,6 +79,12 @@ class SessionSummary(Record, frozen=True, array_like=True):
     repricings: tuple[Repricing, ...]
     references: tuple[Reference, ...]
     facts: tuple[Fact, ...] = ()
+    findings: tuple[FindingSummary, ...] = ()
+    cache_misses: tuple[CacheMiss, ...] = ()
+    stalls: tuple[Incident, ...] = ()
+    retry_loops: tuple[Incident, ...] = ()
+    rejections: tuple[Incident, ...] = ()
+    interrupts: tuple[Incident, ...] = ()
 
     @property
     def lost(self) -> int:
@@ -126,12 +148,23 @@ def summarise(report: SessionReport) -> SessionSummary:
         repricings=tuple(costs.repricings),
         references=trace.references,
         facts=facts_of(report),
+        findings=tuple(map(_finding_summary, session_findings(report))),
+        cache_misses=tuple(report.diagnoses.cache_misses),
+        stalls=tuple(report.diagnoses.stalls),
+        retry_loops=tuple(report.diagnoses.retry_loops),
+        rejections=tuple(report.diagnoses.rejections),
+        interrupts=tuple(report.diagnoses.interrupts),
     )
 
 
 def type_of(agent: Agent) -> str:
     """An agent's type, or its kind if no type is on record."""
     return agent.agent_type or agent.kind
+
+
+def _finding_summary(finding: Finding) -> FindingSummary:
+    place = next((part.place for part in finding.parts if isinstance(part, Mention) and part.place), None)
+    return FindingSummary(finding.sentence, finding.label, finding.is_trouble, finding.usd, finding.ms, place)
 
 
 def _cost_rows(report: SessionReport) -> tuple[CostRow, ...]:

@@ -38,6 +38,10 @@ class Usage(Entry, frozen=True):
     """The service tier, such as `priority`, `flex` or `batch`. None for the standard one."""
     region: str | None = None
     """Where inference was confined to, such as `us`. None if it could run anywhere."""
+    aside: bool = False
+    """Spent for the agent by a tool, an advisor or a compaction: not a request that sent its own conversation."""
+    cache_miss_reason: str | None = None
+    """The harness's own word for why the request did not find its cache."""
 
     LAYOUT = Layout(
         key=attrgetter("key"),
@@ -49,6 +53,11 @@ class Usage(Entry, frozen=True):
     @property
     def counts(self) -> Counts:
         return self.input, self.output, self.cache_read, self.cache_write_5m, self.cache_write_1h
+
+    @property
+    def context(self) -> int:
+        """The tokens that the request sent, cached or not."""
+        return self.input + self.cache_read + self.cache_write_5m + self.cache_write_1h
 
 
 class ReportedCost(Entry, frozen=True):
