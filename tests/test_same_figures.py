@@ -15,7 +15,7 @@ from runatlas.readers.discovery import find_sessions
 from tests.corpora import CORPORA
 from tests.pages.sessions import team
 from tests.running import run
-from tests.transcripts import workflow
+from tests.transcripts import Session, tokens, workflow
 
 pytestmark = pytest.mark.usefixtures("work")
 
@@ -43,6 +43,16 @@ def inspect(path):
     return figures, Path("inspected.html").read_text("utf-8")
 
 
+def write_unmarked_fork():
+    """Nothing in the fork's own file says that its first turn is a copy."""
+    origin = Session("aaaaaaaa-2222-4222-8222-222222222222")
+    origin.main.prompt(0).reply(1, usage=tokens(90_000)).prompt(60).reply(61, usage=tokens(1_000))
+    file = origin.write("projects") / f"{origin.id}.jsonl"
+    fork_id = origin.id.replace("a", "b")
+    file.with_stem(fork_id).write_text(file.read_text().replace(origin.id, fork_id))
+    file.write_text("".join(file.read_text().splitlines(keepends=True)[:-2]))
+
+
 def path_of(session):
     """Its main transcript. Without one, its folder, or a folder with just its agents' files."""
     first = Path(session.files[0].path)
@@ -62,6 +72,7 @@ def test_every_session_and_run_has_the_same_figures_everywhere(corpus, request, 
     if corpus == "made up":
         workflow().write("projects")
         team().write("projects")
+        write_unmarked_fork()
         source = work / "projects"
     else:
         source = request.getfixturevalue("shared") / corpus

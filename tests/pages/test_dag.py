@@ -8,7 +8,7 @@ from tests.pages.sessions import TEAM
 from tests.running import query
 
 NODE = re.compile(r'<g class="node ra-(\w+)[^>]*><a href="([^"]+)">(.*?)</a></g>')
-CARD_COST = re.compile(r'id="agent-([^"]+)".*?<dt>Cost</dt><dd>(.*?) <span', re.DOTALL)
+CARD_COST = re.compile(r'id="agent-([^"]+)".*?<dt>(?:Own cost|Cost)</dt><dd>(.*?) <span', re.DOTALL)
 
 
 def walk(atlas):

@@ -12,6 +12,7 @@ from runatlas.errors import RunatlasError
 from runatlas.formats.yaml_file import read_document
 from runatlas.model import Agent, Run, Trace
 from runatlas.model.files import TRACE_FORMAT, SessionFiles
+from runatlas.pipeline.neighbours import without_copied_history
 from runatlas.pipeline.sessions import view_options
 from runatlas.privacy.scrub import Scrubber
 from runatlas.readers import discovery
@@ -35,7 +36,7 @@ def inspect_run(path: Path, settings: Settings, groups_file: Path | None) -> tup
     if len(traces) != 1:
         found = f"{len(traces)} sessions" if traces else "no workflow run and no session"
         raise RunatlasError(f"{path}: it holds {found}. Name one `wf_*` folder or transcript; `--list` shows the runs.")
-    trace = traces[0]
+    trace = without_copied_history(traces[0], around or path)
     report = _report(trace, settings)
     if around:
         run, agents = next((found.run, found.agents) for found in report.runs if found.run.id == path.name)

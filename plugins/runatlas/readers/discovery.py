@@ -53,7 +53,7 @@ def discover(path: Path, *, traces_only: bool = False) -> Discovered:
     if not path.exists():
         raise RunatlasError(f"{path}: no such file or folder.")
     companions = dict.fromkeys(other for reader in READERS for other in reader.companions(path))
-    files = [file for place in (path, *companions) for file in _files_at(place)]
+    files = [file for place in (path, *companions) for file in files_at(place)]
     if path.is_dir():
         return Discovered(trace_file.claim_sessions(files, in_traces_folder=True), []) if traces_only else _claim(files)
     sessions = [found for found in _claim(files).sessions if any(file.path == str(path) for file in found.files)]
@@ -143,7 +143,8 @@ def _is_loop(link: str, followed: set[str]) -> bool:
     return False
 
 
-def _files_at(path: Path) -> Iterator[SourceFile]:
+def files_at(path: Path) -> Iterator[SourceFile]:
+    """The file at `path`, or the files below it."""
     if path.is_dir():
         yield from walk(path)
     elif path.is_file():

@@ -4,6 +4,8 @@ import sqlite3
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from runatlas.model import Trace
+
 
 class ResponseName(NamedTuple):
     """Two responses are the same if they have a name in common."""
@@ -20,6 +22,13 @@ _SHARED_NAMES = """
     SELECT 'request_key', request_key FROM responses AS mine WHERE session_id = :id
     AND EXISTS (SELECT 1 FROM responses WHERE request_key = mine.request_key AND session_id != :id)
 """
+
+
+def seniority_of(trace: Trace) -> str:
+    """Text by which sessions sort from the oldest."""
+    start = trace.start_epoch_ms or 10**15
+    # A copy keeps its origin's times. Then the one whose file was opened first, or that ended first, is the older.
+    return f"{start:016} {trace.opened_epoch_ms or start:016} {start + trace.end_ms:016} {trace.id}"
 
 
 def shared_names(db: sqlite3.Connection, session_id: str) -> set[ResponseName]:

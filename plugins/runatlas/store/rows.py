@@ -9,7 +9,7 @@ from runatlas.model import Trace
 from runatlas.model.branches import branch_key
 from runatlas.store.conversations import conversation_digests
 from runatlas.store.copies import without_copies
-from runatlas.store.payers import Payers, ResponseName, holders, shared_names
+from runatlas.store.payers import Payers, ResponseName, holders, seniority_of, shared_names
 from runatlas.store.queries import Origin, copied_responses, load_readings, merge_readings
 from runatlas.store.steps import STEP_TABLES, insert_steps
 from runatlas.times import iso_time
@@ -81,9 +81,7 @@ def rewrite_session(
 
 
 def _insert_responses(db: sqlite3.Connection, trace: Trace) -> None:
-    start = trace.start_epoch_ms or 10**15
-    # A copy keeps its origin's times. Then the one whose file was opened first, or that ended first, is the older.
-    seniority = f"{start:016} {trace.opened_epoch_ms or start:016} {start + trace.end_ms:016} {trace.id}"
+    seniority = seniority_of(trace)
     branches = "\n".join(filter(None, (trace.branch, *trace.earlier_branches)))
     db.execute(
         "INSERT INTO sessions (id, harness, host_id, seniority, branches, digest) VALUES (?, ?, ?, ?, ?, '')",
