@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from runatlas.analysis.run import RunReport, analyse_run
+from runatlas.analysis.run import RunReport, analyse_run, less_stalls
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.status import is_live
 from runatlas.errors import RunatlasError
@@ -47,7 +47,7 @@ def inspect_run(path: Path, settings: Settings, groups_file: Path | None) -> tup
         if len(report.runs) == 1:
             run = Run(trace.id, name=report.title, phases=report.runs[0].run.phases)
     groups = _read_groups(groups_file, trace.agents, Scrubber(settings.options.redact)) if groups_file else None
-    return report, analyse_run(run, agents, groups)
+    return report, less_stalls(analyse_run(run, agents, groups), report.tree, report.activities)
 
 
 def _holds_just_a_run(path: Path, report: SessionReport) -> bool:
