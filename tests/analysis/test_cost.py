@@ -112,7 +112,7 @@ def test_an_absent_transcript_is_unknown_and_makes_sums_lower_bounds(tmp_path):
 
 def test_a_mid_stream_count_reads_at_least(tmp_path):
     total = report_of(Session().main.prompt(0).reply(1, stop=None, usage=tokens(2)).session, tmp_path).costs.total
-    assert (total.count("input"), total.count("output"), total.cost) == ("10", "at least 2", "at least $0.0001")
+    assert (total.count("input"), total.count("output"), total.cost) == ("10", "≥2", "at least $0.0001")
 
 
 def test_a_compaction_is_repriced(tmp_path):

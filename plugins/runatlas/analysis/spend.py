@@ -8,6 +8,9 @@ from runatlas.analysis.prices import Charge
 from runatlas.analysis.wording import dollars, short_count
 from runatlas.model import Usage
 
+# Text runs at about four characters to a token.
+_FAR_TOO_MANY_CHARS_PER_TOKEN = 12
+
 
 class Spend(Struct, omit_defaults=True, array_like=True, gc=False):
     """Tokens and dollars, added up over responses."""
@@ -27,6 +30,10 @@ class Spend(Struct, omit_defaults=True, array_like=True, gc=False):
     """The part of `usd` that is the harness's own figure."""
     missing_rates: tuple[str, ...] = ()
     """The rates that some response needs and nobody gives, in alphabetical order."""
+    early_output: int = 0
+    """The part of `output` that is mid-stream counts of responses whose text was measured."""
+    early_chars: int = 0
+    """The length of that text."""
 
     def add_response(self, usage: Usage, charge: Charge) -> None:
         """Add one response and its price, in place."""
@@ -37,6 +44,9 @@ class Spend(Struct, omit_defaults=True, array_like=True, gc=False):
         self.cache_read += usage.cache_read
         self.cache_write += usage.cache_write_5m + usage.cache_write_1h
         self.partial |= usage.partial
+        if usage.written_chars:
+            self.early_output += usage.output
+            self.early_chars += usage.written_chars
         self.unpriced_tokens += charge.unpriced_tokens
         self.harness_usd += charge.harness_usd
         self._note_missing(charge.missing_rates)
@@ -50,6 +60,8 @@ class Spend(Struct, omit_defaults=True, array_like=True, gc=False):
         self.cache_read += other.cache_read
         self.cache_write += other.cache_write
         self.partial |= other.partial
+        self.early_output += other.early_output
+        self.early_chars += other.early_chars
         self.missing += other.missing
         self.unpriced_tokens += other.unpriced_tokens
         self.harness_usd += other.harness_usd
@@ -94,6 +106,21 @@ class Spend(Struct, omit_defaults=True, array_like=True, gc=False):
         return self.partial or bool(self.missing or self.unpriced_tokens or self.missing_rates)
 
     @property
+    def output_is_far_too_low(self) -> bool:
+        """Whether the text on record is several times what all the logged output could have held."""
+        return self.early_chars > self.output * _FAR_TOO_MANY_CHARS_PER_TOKEN
+
+    @property
+    def short_cost(self) -> str:
+        """`cost` for a table or a picture, where a lower bound is only marked: `≥$1.20`."""
+        return self.cost.replace("at least ", "≥")
+
+    @property
+    def short_tokens(self) -> str:
+        """`token_words` for a table or a picture: `≥1.2M tokens`."""
+        return self.token_words.replace("at least ", "≥")
+
+    @property
     def cost(self) -> str:
         """The cost in words: `$1.20`, `at least $1.20`, `unpriced` or `unknown`."""
         if self.is_unknown:
@@ -130,7 +157,7 @@ class Spend(Struct, omit_defaults=True, array_like=True, gc=False):
         at_least = self.missing or (self.partial and kind in ("output", "tokens"))
         number = f"{getattr(self, kind):,}"
         if at_least:
-            return f"at least {number}"
+            return f"≥{number}"
         return number
 
 

@@ -1,14 +1,18 @@
 """Draws nodes and links where Graphviz puts them, in the project's own symbols."""
 
 import math
-from collections.abc import Sequence
-from functools import partial
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
+from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from runatlas.draw.fan_out import Grid, wide_fans
 from runatlas.draw.layout import Box, Cluster, Line, Point, Route, lay_out
 from runatlas.draw.picture import Key, Picture
 from runatlas.draw.symbols import RELATIONS, STATES, Relation, arrowhead, relation_sample
-from runatlas.draw.text import fit, text_width
+from runatlas.draw.text import fit, fit_ends, text_width
 from runatlas.model import Provenance, Record
 
 NODE_LIMIT = 120
@@ -16,6 +20,7 @@ NODE_LIMIT = 120
 
 _TITLE_WIDTH = 210
 _NOTE_WIDTH = 300
+_WRAPPED_TITLE_WIDTH = 108
 
 
 class Node(Record, frozen=True):
@@ -69,34 +74,83 @@ def draw_graph(
     label: str,
     beside: Sequence[tuple[str, str]] = (),
     link_attribute: str = "href",
+    wraps: bool = False,
 ) -> Picture:
     """Lay a graph out from left to right, and draw it.
 
     `label` is the picture's provenance in words, and `beside` pairs nodes that stand side by side with no link.
 
     A link with an end that is not among the nodes is left out. `link_attribute` is how a node's address is spelt.
+    With `wraps`, a wide fan-out is a grid of nodes that show only their titles.
     """
-    place = {node.id: index for index, node in enumerate(nodes)}
     cluster: dict[str | None, int] = {group.id: index for index, group in enumerate(groups)}
-    links = [link for link in links if link.tail in place and link.head in place]
+    ids = {node.id for node in nodes}
+    links = [link for link in links if link.tail in ids and link.head in ids]
+    legend = legend_of(nodes, links)
+    fans = _fans(nodes, links, cluster) if wraps else {}
+    # Each fan's first child stands in for all of it while Graphviz is at work.
+    wrapped = {node.id for fan in fans.values() for node in fan.nodes[1:]}
+    nodes = [node for node in nodes if node.id not in wrapped]
+    links = [link for link in links if link.head not in wrapped]
+    place = {node.id: index for index, node in enumerate(nodes)}
     texts = list(map(fitted_text, nodes))
     group_titles = [fit(group.title, 420, 11) for group in groups]
     boxes = [box_for(node, text, cluster.get(node.group)) for node, text in zip(nodes, texts, strict=True)]
     steps = [(place[link.tail], place[link.head]) for link in links if link.ranks]
     steps += [(place[left], place[right]) for left, right in beside]
     boxes = _in_even_columns(boxes, steps)
+    for first, fan in fans.items():
+        boxes[place[first]] = fan.grid.box
     lines = [Line(place[link.tail], place[link.head], _label_width(link.label), link.ranks) for link in links]
     lines += [Line(place[left], place[right]) for left, right in beside]
     clusters = [
         Cluster(_label_width(text), cluster.get(group.parent)) for group, text in zip(groups, group_titles, strict=True)
     ]
     layout = lay_out(tuple(boxes), tuple(lines), tuple(clusters))
-    body = [
-        *(draw_group(frame, text) for frame, text in zip(layout.frames, group_titles, strict=True) if frame),
-        *(draw_link(link, route) for link, route in zip(links, layout.routes, strict=False) if route),
-        *map(partial(draw_node, link_attribute=link_attribute), nodes, texts, boxes, layout.centres),
-    ]
-    return Picture(title, label, "".join(body), layout.width, layout.height, legend_of(nodes, links))
+    body = [draw_group(frame, text) for frame, text in zip(layout.frames, group_titles, strict=True) if frame]
+    ways_in = {}
+    for link, route in zip(links, layout.routes, strict=False):
+        if link.head in fans:
+            ways_in[link.head] = route
+        elif route:
+            body.append(draw_link(link, route))
+    for node, text, box, centre in zip(nodes, texts, boxes, layout.centres, strict=True):
+        if node.id in fans:
+            way_in = ways_in[node.id] or Route((centre,), centre, None)
+            body += _draw_fan(fans[node.id], centre, way_in, link_attribute)
+        else:
+            body.append(draw_node(node, text, box, centre, link_attribute))
+    return Picture(title, label, "".join(body), layout.width, layout.height, legend)
+
+
+class _Fan(NamedTuple):
+    nodes: list[Node]
+    links: list[Link]
+    texts: list[tuple[str]]
+    grid: Grid
+
+
+def _fans(nodes: Sequence[Node], links: Sequence[Link], cluster: Mapping[str | None, int]) -> dict[str, _Fan]:
+    """The fan-outs to wrap, by the id of their first child. A line with a label needs more room than a grid has."""
+    by_id = {node.id: node for node in nodes}
+    plain = {link.head: link for link in links if link.ranks and not link.label and by_id[link.head].state != "fold"}
+    spawns = [(link.tail, child, by_id[child].group) for child, link in plain.items()]
+    fans = {}
+    for ids in wide_fans(spawns, Counter(end for link in links for end in (link.tail, link.head))):
+        children = [by_id[child] for child in ids]
+        texts = [(fit_ends(child.title, _WRAPPED_TITLE_WIDTH),) for child in children]
+        cell = max(box_for(child, text, cluster.get(child.group)) for child, text in zip(children, texts, strict=True))
+        fans[ids[0]] = _Fan(children, [plain[child] for child in ids], texts, Grid(len(ids), cell))
+    return fans
+
+
+def _draw_fan(fan: _Fan, centre: Point, way_in: Route, link_attribute: str) -> Iterator[str]:
+    places = fan.grid.places(centre, way_in)
+    for node, link, text, (middle, route) in zip(fan.nodes, fan.links, fan.texts, places, strict=True):
+        yield draw_link(link, route)
+        # What has no room in the box is in its tooltip.
+        told = replace(node, title=" · ".join((node.title, *node.notes)))
+        yield draw_node(told, text, fan.grid.cell, middle, link_attribute)
 
 
 def _in_even_columns(boxes: Sequence[Box], steps: Sequence[tuple[int, int]]) -> list[Box]:
@@ -179,14 +233,15 @@ def draw_node(node: Node, text: Sequence[str], box: Box, centre: Point, link_att
 def draw_link(link: Link, route: Route) -> str:
     """A link as SVG, with its arrowhead and label."""
     start, *rest = (f"{x:.0f} {y:.0f}" for x, y in route.curve)
-    (last_x, last_y), (tip_x, tip_y) = route.curve[-1], route.tip
+    (last_x, last_y), (tip_x, tip_y) = (route.corners or route.curve)[-1], route.tip
     head = arrowhead(link.relation, tip_x, tip_y, math.degrees(math.atan2(tip_y - last_y, tip_x - last_x)))
     words = ""
     if route.label and link.label:
         x, y = route.label
         words = f'<text class="ra-sub" x="{x:.0f}" y="{y + 3:.0f}" text-anchor="middle">{escape(link.label)}</text>'
     inferred = " ra-inferred" if link.provenance == "inferred" else ""
-    curve = f'<path d="M{start}C{" ".join(rest)}"/>'
+    corners = "".join(f"L{x:.0f} {y:.0f}" for x, y in route.corners)
+    curve = f'<path d="M{start}C{" ".join(rest)}{corners}"/>'
     return f'<g class="edge ra-edge ra-{link.relation}{inferred}">{curve}{head}{words}</g>'
 
 

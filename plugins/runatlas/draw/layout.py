@@ -47,6 +47,8 @@ class Route(NamedTuple):
     """A start, then three points for each cubic Bézier piece."""
     tip: Point
     label: Point | None
+    corners: tuple[Point, ...] = ()
+    """Where it goes on to in straight lines, after the curve."""
 
 
 class Layout(NamedTuple):

@@ -47,9 +47,8 @@ def draw_session_graph(
     label = picture_label(report.trace.sample, "edges observed unless marked inferred · own costs estimated")
     if len(exchanges) > _MOST_EXCHANGES:
         label += f" · {_MOST_EXCHANGES} of {len(exchanges):,} message and result edges are drawn"
-    return draw_graph(
-        nodes, [*links, *exchanges[:_MOST_EXCHANGES]], groups, title=title, label=label, link_attribute=link_attribute
-    )
+    links += exchanges[:_MOST_EXCHANGES]
+    return draw_graph(nodes, links, groups, title=title, label=label, link_attribute=link_attribute, wraps=True)
 
 
 def agent_node(report: SessionReport, agent: Agent, page: str = "", group: str | None = None) -> Node:
@@ -88,7 +87,7 @@ def spend_words(spend: Spend) -> str:
     """Cost and tokens on one line."""
     if spend.is_unknown:
         return "usage unknown"
-    return f"{spend.cost} · {spend.token_words}"
+    return f"{spend.short_cost} · {spend.short_tokens}"
 
 
 def tally(statuses: Counter[str]) -> str:

@@ -49,3 +49,12 @@ def fit(text: str, width_px: float, size_px: float = 12) -> str:
         if room < 0:
             return text[:index].rstrip() + "…"
     return text
+
+
+def fit_ends(text: str, width_px: float) -> str:
+    """Like `fit`, but the middle goes, since the names of siblings often differ only at their ends."""
+    text = " ".join(text.split())
+    if text_width(text) <= width_px:
+        return text
+    end = fit(text[::-1], width_px * 0.6).removesuffix("…")[::-1]
+    return fit(text, width_px - text_width(end)) + end

@@ -180,7 +180,7 @@ def _row(report: SessionReport, agent: Agent, depth: int, clock: Clock, critical
         state = "advisor"
         if activity:
             lasted = activity.work_ms
-    cost = report.costs.subtree[agent.id].cost
+    cost = report.costs.subtree[agent.id].short_cost
     return Row(report.names[agent.id], agent.id, depth, state, bar, duration(lasted), cost, agent.id in report.lost_ids)
 
 

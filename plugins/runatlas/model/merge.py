@@ -174,10 +174,12 @@ def _usage(old: Trace, new: Trace, outranked: bool) -> Iterator[Usage]:
         owner_is_here = known.agent_id in now and _is_whole(before[known.agent_id], now[known.agent_id])
         kept = usage if owner_is_here or outranked else known
         counts = usage.counts if outranked and not usage.partial else larger_counts(known.counts, usage.counts)
+        partial = known.partial and usage.partial
         yield replace(
             kept,
             **dict(zip(("input", "output", "cache_read", "cache_write_5m", "cache_write_1h"), counts, strict=True)),
-            partial=known.partial and usage.partial,
+            partial=partial,
+            written_chars=max(known.written_chars, usage.written_chars) if partial else 0,
             provider=usage.provider or known.provider,
             tier=usage.tier or known.tier,
             region=usage.region or known.region,

@@ -42,6 +42,8 @@ class Usage(Entry, frozen=True):
     """Spent for the agent by a tool, an advisor or a compaction: not a request that sent its own conversation."""
     cache_miss_reason: str | None = None
     """The harness's own word for why the request did not find its cache."""
+    written_chars: int = 0
+    """With a mid-stream count, the length of what the response wrote, which shows how far off that count is."""
 
     LAYOUT = Layout(
         key=attrgetter("key"),

@@ -153,9 +153,10 @@ class Cards:
         if own.is_unknown:
             yield Fact(name, "no transcript", Label("unknown"))
         else:
-            yield Fact(name, f"{own.cost} · {own.token_words}", Label("estimated" if own.has_price else "unknown"))
+            words = f"{own.short_cost} · {own.short_tokens}"
+            yield Fact(name, words, Label("estimated" if own.has_price else "unknown"))
         if agent.id in self._report.tree.children:
-            yield Fact("With subtree", costs.subtree[agent.id].cost)
+            yield Fact("With subtree", costs.subtree[agent.id].short_cost)
         if saved := costs.savings_usd.get(agent.id):
             yield Fact("Saved", f"{dollars(saved)} against its parent's model", Label("estimated"))
 

@@ -234,6 +234,7 @@ def _usage(usage: Usage, agent_id: str, scrub: Callable[[str], str]) -> Usage:
         web_searches=usage.web_searches,
         fast=usage.fast,
         partial=usage.partial,
+        written_chars=usage.written_chars,
         inherited=usage.inherited,
         reported_usd=usage.reported_usd,
         provider=public_provider(usage.provider),

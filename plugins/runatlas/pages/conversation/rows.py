@@ -85,7 +85,7 @@ class Rows:
         row = Row("spawn", "Spawned", report.names[child_id], status, spawn_anchor(child_id), other_id=child_id)
         row.status = f"{STATES[status].glyph} {STATES[status].words}"
         if report.costs.subtree[child_id].has_price:
-            row.figures = report.costs.subtree[child_id].cost
+            row.figures = report.costs.subtree[child_id].short_cost
         label = label_of(report.tree.spawns[child_id].source, report.trace.sample)
         if label.provenance == "inferred":
             row.label = provenance_label(label.provenance, label.rule)

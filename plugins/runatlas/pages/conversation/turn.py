@@ -81,7 +81,7 @@ class Turns:
             plural(len(calls), "call") if calls else "",
             f"{failed:,} failed" if failed else "",
             "open" if turn.lasted_ms is None else duration(turn.lasted_ms),
-            turn.spend.cost if turn.spend.responses else "",
+            turn.spend.short_cost if turn.spend.responses else "",
         )
 
     def rows(self, turn: TurnOutline) -> list[Row]:

@@ -149,7 +149,7 @@ def _fold_node(node_id: str, fold: Fold) -> Node:
     agents = f"{held} of {fold.agents_in_all:,} agents" if held < fold.agents_in_all else plural(held, "agent")
     notes: tuple[str, ...] = (
         f"{size} · {agents}",
-        total(session.spend for session in sessions).cost + (f" · {lost} never reported back" if lost else ""),
+        total(session.spend for session in sessions).short_cost + (f" · {lost} never reported back" if lost else ""),
     )
     hosts = "\t".join(sorted({session.host for session in sessions}))
     repos = [repo for repo, _ in Counter(session.repo for session in sessions).most_common() if repo]

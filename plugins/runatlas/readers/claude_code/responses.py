@@ -45,13 +45,15 @@ class Response(Struct, gc=False):
         t_ms = self.t_ms
         output = self.counts[1]
         early = output <= _EARLY_OUTPUT_TOKENS or output * _MOST_CHARS_PER_TOKEN < self.chars
+        partial = early and not self.stopped
         yield Usage(
             *(agent_id, self.key, self.model, self.request_key or self.relayed_key, t_ms, *self.counts),
             web_searches=self.web_searches,
             fast=self.fast,
             tier=self.tier,
             region=self.region,
-            partial=early and not self.stopped,
+            partial=partial,
+            written_chars=self.chars if partial else 0,
             inherited=self.inherited,
             reported_usd=self.reported_usd,
         )

@@ -1,0 +1,61 @@
+"""Wraps a wide fan-out into a grid, which Graphviz places as one box. Each child keeps its own node and line."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from runatlas.draw.layout import Box, Point, Route
+
+MOST_IN_A_COLUMN = 12
+_WIDTH = 660
+_COLUMN_GAP = 16
+_ROW_GAP = 6
+_ARROW_LENGTH = 8
+
+
+class Grid(NamedTuple):
+    """Boxes of one size in rows. A line runs down the left of each column, and one along the top joins those."""
+
+    count: int
+    cell: Box
+
+    @property
+    def columns(self) -> int:
+        most = max(_WIDTH // (self.cell.width + _COLUMN_GAP), 1)
+        return min(most, math.ceil(self.count / MOST_IN_A_COLUMN))
+
+    @property
+    def box(self) -> Box:
+        """The room for all of it."""
+        rows = math.ceil(self.count / self.columns)
+        width = self.columns * (self.cell.width + _COLUMN_GAP)
+        return Box(width, rows * (self.cell.height + _ROW_GAP), self.cell.cluster)
+
+    def places(self, centre: Point, way_in: Route) -> Iterator[tuple[Point, Route]]:
+        """Each box's centre, and the line to it. `centre` is the whole grid's, and `way_in` leads to its left side."""
+        whole = self.box
+        left, top = centre[0] - whole.width / 2, centre[1] - whole.height / 2
+        for index in range(self.count):
+            row, column = divmod(index, self.columns)
+            line_x = left + column * (self.cell.width + _COLUMN_GAP) + 4
+            side = line_x + _COLUMN_GAP - 4
+            y = top + row * (self.cell.height + _ROW_GAP) + _ROW_GAP + self.cell.height / 2
+            corners = [(left + 4, way_in.tip[1])]
+            if column:
+                corners += [(left + 4, top), (line_x, top)]
+            corners += [(line_x, y), (side - _ARROW_LENGTH, y)]
+            yield (side + self.cell.width / 2, y), Route(way_in.curve, (side, y), None, tuple(corners))
+
+
+def wide_fans(plain_spawns: Sequence[tuple[str, str, str | None]], ends: Counter[str]) -> list[list[str]]:
+    """The children of each fan-out that is too tall for one column.
+
+    `plain_spawns` holds a parent, its child and the child's group. A child with any other line stays out of the grid,
+    where there is no room for one; `ends` counts each node's lines.
+    """
+    fans: dict[tuple[str, str | None], list[str]] = defaultdict(list)
+    for parent, child, group in plain_spawns:
+        if ends[child] == 1:
+            fans[parent, group].append(child)
+    return [children for children in fans.values() if len(children) > MOST_IN_A_COLUMN]
