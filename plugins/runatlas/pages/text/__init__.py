@@ -1,23 +1,12 @@
-"""Turns the text of a transcript into HTML in which it is still only text."""
+"""Turns the text of a transcript into HTML in which it is still only text.
 
-from markupsafe import Markup
+Each function returns one block element, styled by `assets/text.css`. It holds no id, loads nothing, and is at most
+a small multiple of the text's size. The text must have passed the gate: nothing here scrubs.
+"""
 
+from runatlas.pages.text.diffs import diff
+from runatlas.pages.text.markdown import prose
+from runatlas.pages.text.plain import output
+from runatlas.pages.text.source import code
 
-def prose(text: str) -> Markup:
-    """A prompt or a reply."""
-    return Markup('<div class="ra-prose">{}</div>').format(text)
-
-
-def code(text: str, language_or_path: str = "") -> Markup:
-    """Source code or a command."""
-    return Markup('<pre class="ra-code">{}</pre>').format(text)
-
-
-def diff(text: str) -> Markup:
-    """A unified diff."""
-    return code(text)
-
-
-def output(text: str) -> Markup:
-    """What a program printed."""
-    return code(text)
+__all__ = ["code", "diff", "output", "prose"]

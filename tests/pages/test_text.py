@@ -1,0 +1,31 @@
+import pytest
+
+from runatlas.pages.text import code, diff, output, prose
+
+
+@pytest.mark.parametrize("draw", [prose, diff, output, lambda text: code(text, "html")])
+def test_markup_stays_text(draw):
+    drawn = draw("<script>x</script>\n+<img src=x onerror=x>\n```html\n<script>\n```")
+    assert "<script" not in drawn and "<img" not in drawn
+    assert "onerror" in drawn
+
+
+def test_only_web_addresses_are_links_and_an_image_is_one():
+    drawn = prose("# T\n[a](javascript:x) [b](../b) [c](session:c) ![d](https://example.com/d)\n**e**")
+    assert drawn.count("href=") == 1 and 'href="https://example.com/d"' in drawn
+    assert "<img" not in drawn and "<h1" not in drawn
+    assert "<br />\n<strong>e</strong>" in drawn
+
+
+def test_a_diff_keeps_its_signs_and_output_loses_its_colours():
+    assert "<del>-a\n</del><ins>+b\n</ins>" in diff("-a\n+b")
+    assert ">red<" in output("\x1b[31mred\x1b[0m")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [">" * 32_000, "|a" * 4000 + "\n" + "|-" * 4000 + "\n" + "a\n" * 8000, "|a" * 30 + "\n" + "|-" * 30 + "\na" * 9000],
+    ids=["deep", "wide", "long"],
+)
+def test_text_that_would_swell_is_shown_as_typed(text):
+    assert "ra-as-typed" in prose(text)
