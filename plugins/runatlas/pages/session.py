@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from runatlas.analysis.diagnoses import Place
 from runatlas.analysis.findings import active_label, lost_label, session_findings
 from runatlas.analysis.prices import table_version
 from runatlas.analysis.session import SessionReport, published_title, short_id
 from runatlas.analysis.status import Label, label_of, recorded
 from runatlas.analysis.wording import duration, plural
+from runatlas.draw.context import draw_context
 from runatlas.draw.picture import Picture
 from runatlas.draw.session_graph import draw_session_graph
 from runatlas.draw.timeline import Timeline, session_timeline
@@ -16,7 +18,8 @@ from runatlas.model import MAIN, Record, Trace, at_least
 from runatlas.model.conversation import GatedConversation
 from runatlas.pages.cards import Cards
 from runatlas.pages.conversation.book import Book
-from runatlas.pages.page import Download, Links, Page, turn_anchor
+from runatlas.pages.made import listings_of
+from runatlas.pages.page import Download, Links, Page, call_anchor, turn_anchor
 from runatlas.pages.pagination import Sheet, sheets_of
 from runatlas.pages.render import render
 from runatlas.pages.replay import replay
@@ -24,7 +27,8 @@ from runatlas.pages.run import run_pages
 from runatlas.privacy.scrub import count_redactions
 
 _MOST_TIME_ROWS = 8
-_MOST_COMMITS = 8
+# With more subagents than this, they are the story, whoever spent the money.
+_MOST_HELPERS = 12
 
 
 class Surroundings(Record, frozen=True):
@@ -66,6 +70,7 @@ def session_outputs(
         "session.html",
         **book.session_values() | _sheet_values(report, first, timeline, book),
         **headline_values(report),
+        **_story_values(report, book, around, site_links),
         summary=summary,
         place=_place(report.trace),
         relations=list(_relations(report, first.links, around)),
@@ -132,6 +137,32 @@ def _sheet_values(report: SessionReport, sheet: Sheet, timeline: Timeline, book:
     }
 
 
+def _story_values(report: SessionReport, book: Book, around: Surroundings, links: Links) -> dict[str, object]:
+    """The context by request, what came of the session, and whether those lead the page."""
+
+    def call_href(step_id: str | None) -> str | None:
+        return book.href(call_anchor(step_id or ""))
+
+    def place_href(place: Place) -> str | None:
+        return call_href(place.call) or book.href(turn_anchor(place.turn or 1, place.agent_id))
+
+    context = draw_context(report, place_href, links.svg_link_attribute)
+    is_alone = len(report.tree.agents) <= 1
+    return {
+        "context": context,
+        "made": listings_of(report.trace, around.repo_url, call_href),
+        "is_conversation": is_alone or (context is not None and _main_did_most(report)),
+        "turn_starts": [turn.turn.start_ms for turn in report.outline.turns(MAIN)] if is_alone else [],
+    }
+
+
+def _main_did_most(report: SessionReport) -> bool:
+    """Whether the session is a conversation that had some help, and not a run of many agents."""
+    if report.trace.runs or len(report.tree.tasks) > _MOST_HELPERS:
+        return False
+    return report.costs.own[MAIN].tokens * 2 > report.costs.total.tokens
+
+
 def _figure_values(report: SessionReport) -> dict[str, object]:
     calls = [span for span in report.trace.spans if span.kind != "advisor"]
     shape = []
@@ -172,7 +203,7 @@ def _graph_on_page(report: SessionReport, sheet: Sheet, plain: Picture) -> Pictu
 
 
 def _player(report: SessionReport, sheet: Sheet) -> str | None:
-    if not report.elapsed_ms:
+    if not report.elapsed_ms or len(report.tree.agents) <= 1:
         return None
     return replay(report.trace, names=report.names, statuses=report.statuses, owns_url=True, href=sheet.agent_href)
 
@@ -190,12 +221,6 @@ def _relations(report: SessionReport, links: Links, around: Surroundings) -> Ite
     yield from (Relation("Continued in", short_id(fork), links.session(fork)) for fork in around.forks)
     pulls = [reference.value for reference in trace.references if reference.kind == "pr"]
     yield from (Relation("Pull request", url.rpartition("/")[2], url) for url in pulls)
-    repo_url = next((url.rpartition("/pull/")[0] for url in pulls if "/pull/" in url), around.repo_url)
-    commits = [reference.value for reference in trace.references if reference.kind == "commit"]
-    for commit in commits[-_MOST_COMMITS:]:
-        yield Relation("Commit", commit[:7], repo_url and f"{repo_url.rstrip('/')}/commit/{commit}")
-    if len(commits) > _MOST_COMMITS:
-        yield Relation("and", plural(len(commits) - _MOST_COMMITS, "earlier commit"), "trace.json")
     yield from (Relation("Recorded", title, href) for title, href in around.records)
 
 

@@ -2,6 +2,7 @@
 // Without this script the browser opens the folds above a target, and :target marks it.
 
 const STEP = /^#(turn|call|spawn)-/;
+const MOMENT = /^#t=(\d+(?:\.\d+)?)$/;
 
 class Conversation extends HTMLElement {
   connectedCallback() {
@@ -32,6 +33,8 @@ class Conversation extends HTMLElement {
     this.querySelector(".ra-marked")?.classList.remove("ra-marked");
     this.querySelector(".ra-no-such-step")?.remove();
     const hash = location.hash;
+    const moment = MOMENT.exec(hash);
+    if (moment && this.dataset.turnStarts) return location.replace(`#turn-${this.turnAt(Number(moment[1]))}`);
     if (!STEP.test(hash)) return;
     const step = document.getElementById(hash.slice(1));
     if (step && !step.hasAttribute("data-leads-on")) return this.land(step);
@@ -40,6 +43,11 @@ class Conversation extends HTMLElement {
     // The page that sends a reader on must not stay in the history, or Back would send them on again.
     if (href) location.replace(href);
     else this.sayMissing();
+  }
+
+  // A session with one agent has no replay, so a link to a moment leads to the turn that had last begun.
+  turnAt(ms) {
+    return this.dataset.turnStarts.split(" ").filter((start) => Number(start) <= ms).length || 1;
   }
 
   land(step) {

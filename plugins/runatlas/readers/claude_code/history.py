@@ -178,6 +178,7 @@ class AgentHistory(Struct):
             if block.type == "tool_use" and block.id:
                 self.ends_in_text = False
                 self.has_called = True
+                response.call_chars = max(response.call_chars, _text_length(block.input or {}))
                 self._start_call(block.id, block, line, response.key, t_ms)
             elif block.type == "text" and block.text:
                 self.ends_in_text = True
@@ -252,6 +253,10 @@ class AgentHistory(Struct):
         if self.id == MAIN or delivery == "result":
             return delivery or "person"
         return "message" if self.turns else "spawn"
+
+
+def _text_length(arguments: dict[str, object]) -> int:
+    return sum(len(value) for value in arguments.values() if isinstance(value, str))
 
 
 def _checksum(text: str) -> int:

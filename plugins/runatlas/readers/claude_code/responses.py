@@ -28,6 +28,8 @@ class Response(Struct, gc=False):
     tier: str | None = None
     region: str | None = None
     chars: int = 0
+    call_chars: int = 0
+    """The text in the arguments of its largest call."""
     web_searches: int = 0
     reported_usd: float | None = None
     other_models: tuple[tuple[str, Counts], ...] = ()
@@ -53,7 +55,7 @@ class Response(Struct, gc=False):
             tier=self.tier,
             region=self.region,
             partial=partial,
-            written_chars=self.chars if partial else 0,
+            written_chars=self.chars + self.call_chars if partial else 0,
             inherited=self.inherited,
             reported_usd=self.reported_usd,
         )

@@ -1,0 +1,64 @@
+"""What came of a session: its pull requests, its commits and the files that it changed."""
+
+from msgspec import Struct
+
+from runatlas.model import Record, Reference, Trace
+
+
+class ChangedFile(Struct):
+    """All edits of one file, added up."""
+
+    path: str | None
+    """None stands for all files whose paths the privacy level hides."""
+    first_step: str | None
+    edits: int = 0
+    lines_added: int = 0
+    lines_removed: int = 0
+    uncounted: int = 0
+    """Edits whose lines are not all on record."""
+    has_added: bool = False
+    has_removed: bool = False
+
+    @property
+    def lines(self) -> str:
+        """The lines added and removed. A count that no edit has on record is left out."""
+        counts = []
+        if self.has_added:
+            counts.append(f"+{self.lines_added:,}")
+        if self.has_removed:
+            counts.append(f"−{self.lines_removed:,}")
+        if not counts:
+            return "unknown"
+        return ("≥" if self.uncounted else "") + " ".join(counts)
+
+
+class Made(Record, frozen=True):
+    """What a session left behind."""
+
+    pulls: list[Reference]
+    commits: list[Reference]
+    files: list[ChangedFile]
+    """The most changed first."""
+    unnamed: ChangedFile | None
+    """The edits of files whose paths are not shown."""
+
+
+def made_by(trace: Trace) -> Made:
+    """Gather what all of a session's agents made."""
+    files: dict[str | None, ChangedFile] = {}
+    for span in trace.spans:
+        for change in span.changes:
+            file = files.setdefault(change.path, ChangedFile(change.path, span.id))
+            file.edits += 1
+            file.lines_added += change.lines_added or 0
+            file.lines_removed += change.lines_removed or 0
+            file.has_added |= change.lines_added is not None
+            file.has_removed |= change.lines_removed is not None
+            file.uncounted += change.lines_added is None or change.lines_removed is None
+    unnamed = files.pop(None, None)
+    return Made(
+        pulls=[made for made in trace.references if made.kind == "pr"],
+        commits=[made for made in trace.references if made.kind == "commit"],
+        files=sorted(files.values(), key=lambda file: -file.lines_added - file.lines_removed),
+        unnamed=unnamed,
+    )
