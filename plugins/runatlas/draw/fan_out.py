@@ -10,7 +10,7 @@ from runatlas.draw.layout import Box, Point, Route
 MOST_IN_A_COLUMN = 12
 _WIDTH = 660
 _COLUMN_GAP = 16
-_ROW_GAP = 6
+_ROW_GAP = 3
 _ARROW_LENGTH = 8
 
 
