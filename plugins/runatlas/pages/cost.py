@@ -14,10 +14,13 @@ from runatlas.analysis.wording import dollars, plural
 from runatlas.draw.picture import Picture
 from runatlas.draw.sankey import Stop, draw_sankey
 from runatlas.draw.session_graph import picture_label
+from runatlas.pages.misses import misses_of
 from runatlas.pages.page import Download, Links, Page
 from runatlas.pages.render import render
+from runatlas.pages.spend_chart import highest_usd, week_panels
 
 _MOST_LINES = 31
+_MOST_WEEKS = 18
 _MOST_STOPS = 9
 _MOST_NAMED = 5
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -50,12 +53,20 @@ def cost_outputs(summaries: Sequence[SessionSummary], site_links: Links) -> Iter
     by_model = _lines(summaries, lambda _, row: Stop(row.model))
     repricings = [repricing for summary in summaries for repricing in summary.repricings]
     reporting = [summary for summary in reversed(summaries) if summary.reported_usd is not None and summary.agents]
+    by_day = sorted(_lines(summaries, lambda _, row: Stop(row.day)), key=lambda line: line.name, reverse=True)
+    weeks = week_panels(summaries, links)
+    highest = highest_usd(weeks)
     html = render(
         "cost.html",
         links=links,
         spend=spend,
         sample=sample,
-        by_day=sorted(_lines(summaries, lambda _, row: Stop(row.day)), key=lambda line: line.name, reverse=True),
+        by_day=by_day,
+        has_chart=highest > 0 and len(by_day) > 1,
+        earlier_weeks=weeks[:-_MOST_WEEKS],
+        latest_weeks=weeks[-_MOST_WEEKS:],
+        highest_usd=highest,
+        misses=misses_of(summaries),
         by_model=by_model,
         by_type=_lines(summaries, lambda _, row: Stop(row.agent_type)),
         by_branch=_lines(
@@ -96,7 +107,7 @@ def _rebuild_cost(amounts_usd: Sequence[float | None]) -> str:
     if not known:
         return "unknown"
     if len(known) < len(amounts_usd):
-        return f"at least {dollars(sum(known))}"
+        return f"≥{dollars(sum(known))}"
     return dollars(sum(known))
 
 

@@ -1,46 +1,17 @@
-"""The pages that list sessions: the overview, the index and the hosts."""
+"""The pages that list sessions: the index and the hosts. Summaries are given oldest first."""
 
 from collections.abc import Iterator, Sequence
 
 import msgspec
 
 from runatlas.analysis.spend import total
+from runatlas.analysis.status import recorded
 from runatlas.analysis.summary import SessionSummary
 from runatlas.analysis.wording import day, minute, plural
 from runatlas.pages.page import Download, Links, Page
 from runatlas.pages.render import macro, render
 
 ROWS_PER_PAGE = 250
-_MOST_LATEST = 8
-_MOST_RANKED = 5
-
-
-def overview_page(summaries: Sequence[SessionSummary], links: Links, looked: Sequence[str], other_repos: int) -> Page:
-    """The front page. `summaries` are oldest first, here and below."""
-    sessions = [summary for summary in summaries if summary.agents]
-    days = [day(session.start_epoch_ms) for session in sessions if session.start_epoch_ms]
-    agents = sum(len(session.agents) for session in sessions)
-    troubled = sorted((session for session in sessions if session.lost), key=lambda session: -session.lost)
-    shortlists = {"Latest": sessions[::-1][:_MOST_LATEST], "Lost the most agents": troubled[:_MOST_RANKED]}
-    if len(sessions) > _MOST_LATEST:
-        priced = [session for session in sessions if session.spend.usd]
-        shortlists["Cost the most"] = sorted(priced, key=lambda session: -session.spend.usd)[:_MOST_RANKED]
-    html = render(
-        "overview.html",
-        links=links.at(""),
-        sessions=sessions,
-        samples=sum(session.sample for session in sessions),
-        period=" to ".join(dict.fromkeys(days[:1] + days[-1:])),
-        agents=agents,
-        active_ms=sum(session.active_ms for session in sessions),
-        lost=sum(session.lost for session in sessions),
-        troubled=troubled,
-        shortlists=shortlists,
-        spend=total(summary.spend for summary in summaries),
-        looked=looked,
-        other_repos=other_repos,
-    )
-    return Page("", "Agent runs", str(html), f"{plural(len(sessions), 'session')} with {plural(agents, 'agent')}")
 
 
 def index_pages(summaries: Sequence[SessionSummary], links: Links) -> Iterator[Page | Download]:
@@ -49,12 +20,19 @@ def index_pages(summaries: Sequence[SessionSummary], links: Links) -> Iterator[P
     chunks = [sessions[start : start + ROWS_PER_PAGE] for start in range(0, len(sessions), ROWS_PER_PAGE)] or [[]]
     paths = ["sessions/", *(f"sessions/page/{number}/" for number in range(2, len(chunks) + 1))]
     row = macro("session_row.html", "row")
+    active = active_provenance(sessions)
+    choices = {
+        "harness": sorted({session.harness for session in sessions}),
+        "host": sorted({session.host for session in sessions}),
+    }
     for number, (path, chunk) in enumerate(zip(paths, chunks, strict=True), 1):
         here = links.at(path)
         html = render(
             "sessions.html",
             links=here,
-            rows=[row(session, here, _words(session)) for session in chunk],
+            rows=[row(session, here, _words(session), _facets(session)) for session in chunk],
+            choices=choices,
+            active=active,
             sample=any(session.sample for session in chunk),
             all_rows="rows.json" if number == 1 and len(chunks) > 1 else None,
             hrefs=[here.page(other) for other in paths],
@@ -65,7 +43,7 @@ def index_pages(summaries: Sequence[SessionSummary], links: Links) -> Iterator[P
         )
     if len(chunks) > 1:
         here = links.at(paths[0])
-        rows = (msgspec.json.encode((_sort_keys(s), _words(s), str(row(s, here, None)))) for s in sessions)
+        rows = (msgspec.json.encode((_sort_keys(s), _words(s), str(row(s, here)), _facets(s))) for s in sessions)
         yield Download("sessions/rows.json", b"[%s]" % b",".join(rows))
 
 
@@ -82,6 +60,24 @@ def hosts_page(summaries: Sequence[SessionSummary], links: Links) -> Page:
     return Page(
         "hosts/", "Hosts", str(render("hosts.html", links=links.at("hosts/"), hosts=hosts)), plural(len(hosts), "host")
     )
+
+
+def days_of(session: SessionSummary) -> list[str]:
+    """The day on which a session began and those on which it made a request, in order. Empty if it is undated."""
+    days = {day(session.start_epoch_ms), *(row.day for row in session.cost_rows)}
+    return sorted(days - {day(None)})
+
+
+def active_provenance(sessions: Sequence[SessionSummary]) -> str:
+    """The label of these sessions' active time. It is inferred once a stall is left out of any of them."""
+    if any(session.stalls and not session.sample for session in sessions):
+        return "inferred"
+    return recorded(all(session.sample for session in sessions))
+
+
+def _facets(session: SessionSummary) -> dict[str, str]:
+    """What the index's choices of dates, harness and host are matched with."""
+    return {"days": " ".join(days_of(session)), "harness": session.harness, "host": session.host}
 
 
 def _words(session: SessionSummary) -> str:

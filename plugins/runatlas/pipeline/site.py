@@ -16,8 +16,9 @@ from runatlas.pages.bundle import asset_files
 from runatlas.pages.cost import cost_outputs
 from runatlas.pages.dag.downloads import dag_downloads
 from runatlas.pages.dag.levels import dag_page, plan_dag
-from runatlas.pages.listings import hosts_page, index_pages, overview_page
+from runatlas.pages.listings import hosts_page, index_pages
 from runatlas.pages.moved import moved_session
+from runatlas.pages.overview import overview_page
 from runatlas.pages.page import Download, Links, Page
 from runatlas.pages.scenes import scene_pages
 from runatlas.pages.search import sessions_file, stem_files, stems_in

@@ -8,12 +8,13 @@ const collator = new Intl.Collator(undefined, { numeric: true });
 function fromElement(row) {
   const keys = [...row.cells].map((cell) => cell.dataset.sort ?? cell.textContent.trim());
   const words = [...row.cells].map((cell) => cell.textContent).join(" ");
-  return { keys, ...searchable(`${words.replace(/\s+/g, " ")} ${row.dataset.words ?? ""}`), element: () => row };
+  const text = searchable(`${words.replace(/\s+/g, " ")} ${row.dataset.words ?? ""}`);
+  return { keys, ...text, facets: row.dataset, element: () => row };
 }
 
-function fromJson([keys, words, html]) {
+function fromJson([keys, words, html, facets]) {
   const element = () => Object.assign(document.createElement("template"), { innerHTML: html }).content;
-  return { keys, ...searchable(words), element };
+  return { keys, ...searchable(words), facets, element };
 }
 
 /** After its first line, each line of a row's words is a fact: its kind, a tab and its text. */
@@ -37,6 +38,9 @@ function explained(row, words) {
 }
 
 class Table extends HTMLElement {
+  /** A further test that a row must pass. Whoever sets it calls `show`, which ends with the event "shown". */
+  accepts = () => true;
+
   connectedCallback() {
     if (this.body) return;
     this.body = this.querySelector("tbody");
@@ -70,12 +74,13 @@ class Table extends HTMLElement {
     await this.loading;
   }
 
-  async sortBy(column) {
+  /** Without a `direction` of 1 or -1, it turns the order round. */
+  async sortBy(column, direction) {
     await this.loadAllRows();
     const heading = this.headings[column];
     const numeric = heading.classList.contains("ra-num");
     const before = heading.getAttribute("aria-sort");
-    const sign = (before ? before === "ascending" : numeric) ? -1 : 1;
+    const sign = direction ?? ((before ? before === "ascending" : numeric) ? -1 : 1);
     for (const other of this.headings) other.removeAttribute("aria-sort");
     heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
     const compare = numeric ? (a, b) => parseFloat(a) - parseFloat(b) : collator.compare;
@@ -90,13 +95,14 @@ class Table extends HTMLElement {
     // A commit is often on record by its short hash only.
     const typed = (this.input?.value ?? "").toLowerCase().replace(/\b([0-9a-f]{7})[0-9a-f]{33}\b/g, "$1");
     const words = typed.match(/[^\s"“”]+/g) ?? [];
-    const found = this.rows.filter((row) => words.every((word) => row.words.includes(word)));
+    const found = this.rows.filter((row) => this.accepts(row) && words.every((word) => row.words.includes(word)));
     const shown = this.complete ? found.slice(0, MOST_ROWS_SHOWN) : found;
     this.body.replaceChildren(...shown.map((row) => explained(row, words)));
     if (!this.count) return;
     const limit = shown.length < found.length ? `; the first ${shown.length} are shown` : "";
     const scope = this.dataset.rows && !this.complete ? " on this page" : "";
     this.count.value = `${found.length} of ${this.rows.length}${scope}${limit}`;
+    this.dispatchEvent(new Event("shown"));
   }
 }
 
