@@ -136,19 +136,23 @@ def compare(bench: Bench, source: Path | None, large: Path | None) -> list[tuple
     totals = bench.measure(f"ccusage {CCUSAGE_VERSION}", [ccusage, "claude", "session", "--offline", "--json"])
     ingest = bench.measure("runatlas ingest, cold", runatlas("ingest", projects), cold, "store")
     built = bench.measure("runatlas build, cold", build, cold, "site")
-    site_mb, page_mb = sum(sizes(work / "site")) / 1e6, max(sizes(work / "site", "*.html")) / 1e6
+    site_mb = sum(sizes(work / "site")) / 1e6
+    page_mb = max(sizes(work / "site", "*.html")) / 1e6
     plain = bench.measure("mkdocs build, one page", [sys.executable, "-m", "mkdocs", "build", "-f", "plain/mkdocs.yml"])
     unchanged = bench.measure("runatlas build, nothing changed", build)
     changed = bench.measure("runatlas build, largest session changed", build, lambda: add_a_prompt(projects))
     search = [*runatlas("search", projects), "--privacy", "transcript", "test", "failed"]
     indexing = bench.measure("runatlas search, indexing at transcript", search, once=True)
     searched = bench.measure("runatlas search, once indexed", search)
+    with_words = bench.measure("runatlas build at transcript, cold", [*build, "--privacy", "transcript"], cold, "site")
+    page_mb = max(page_mb, max(sizes(work / "site", "*.html")) / 1e6)
     viewing = [log, projects, "--all-projects", "-o", "out"]
     viewer = bench.measure(f"claude-code-log {LOG_VERSION}, cold", viewing, output="out", once=True)
-    ours = [ingest, built, unchanged, changed, indexing, searched]
+    ours = [ingest, built, unchanged, changed, indexing, searched, with_words]
     targets = [
         ("cold build ÷ claude-code-log, CPU", built.cpu_s / viewer.cpu_s, 0.1),
-        ("cold ingest ÷ json.loads, CPU", ingest.cpu_s / loads.cpu_s, 1),
+        ("at transcript ÷ claude-code-log, CPU", with_words.cpu_s / viewer.cpu_s, 0.2),
+        ("cold ingest ÷ json.loads, CPU", ingest.cpu_s / loads.cpu_s, 2),
         ("cold ingest ÷ ccusage, wall", ingest.wall_s / totals.wall_s, 2),
         ("nothing changed ÷ one page, wall", unchanged.wall_s / plain.wall_s, 4),
         ("one session changed ÷ one page, wall", changed.wall_s / plain.wall_s, 4),

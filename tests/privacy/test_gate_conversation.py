@@ -98,3 +98,8 @@ def test_labels_never_loads_or_unpacks_a_conversation(work, monkeypatch, command
     run(*command, *shared, "--privacy", "labels")
     with pytest.raises(AssertionError, match="a conversation was opened"):
         run(*command, *shared, "--privacy", "full")
+
+
+def test_a_key_with_markdown_escapes_is_hidden_and_other_escapes_stay():
+    assert KEY_LINES[0][:36] not in gated_output(f"Use ghp\\_{KEY_LINES[0][:36]} here")
+    assert gated_output("snake\\_case") == "snake\\_case"

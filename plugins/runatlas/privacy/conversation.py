@@ -61,8 +61,16 @@ def _allowed(trace: Trace, level: Level) -> Iterator[tuple[str, Part]]:
 
 
 def _scrubbed(words: Words, scrub: Scrubber) -> Words:
-    # Colour codes go first, since one inside a key would hide the key from the rules.
     if not words.cut_chars:
-        return Words(words.step_id, words.part, scrub(printable(words.text)))
-    head, hidden_chars, tail = scrub_around_cut(printable(words.text), printable(words.tail), scrub)
+        return Words(words.step_id, words.part, scrub(_as_read(words.text, scrub)))
+    head, hidden_chars, tail = scrub_around_cut(_as_read(words.text, scrub), _as_read(words.tail, scrub), scrub)
     return Words(words.step_id, words.part, head, words.cut_chars + hidden_chars, tail)
+
+
+def _as_read(text: str, scrub: Scrubber) -> str:
+    """Without what would hide a key from the rules but not from a reader: colour codes, and Markdown's escapes."""
+    text = printable(text)
+    unescaped = text.replace("\\_", "_")
+    if unescaped != text and scrub(unescaped) != unescaped:
+        return unescaped
+    return text
