@@ -17,7 +17,7 @@ PAGES = (
 WCAG = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
 PHONE = {"width": 390, "height": 844}
 
-# A link within a sentence is exempt from the size of targets, as it is in WCAG.
+# A link within a sentence is exempt from the size of targets, as it is in WCAG. So is a bar of a chart.
 LAYOUT_FAULTS = """() => {
   const seen = (selector) => [...document.querySelectorAll(selector)].filter((e) => e.checkVisibility());
   const box = (e) => e.getBoundingClientRect();
@@ -29,7 +29,7 @@ LAYOUT_FAULTS = """() => {
   const texts = seen(".ra-viewport text").map((e) => [e, box(e)]);
   const faults = {
     "sideways scroll": document.documentElement.scrollWidth > innerWidth ? [document.body] : [],
-    "small target": seen(".ra :is(a, button, input, select, summary)")
+    "small target": seen(".ra :is(a, button, input, select, summary):not(.ra-context a)")
       .filter((e) => !inSentence(e) && Math.min(box(e).width, box(e).height) < 23.5),
     "tiny text": seen(".ra *").filter((e) => hasText(e) && parseFloat(getComputedStyle(e).fontSize) < 11),
     "text outside its box": seen(".node text")
