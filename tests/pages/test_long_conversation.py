@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from runatlas.analysis.session import SessionReport
 from runatlas.draw.context import draw_context
+from runatlas.draw.graph import Link, Node, draw_graph
 from runatlas.draw.session_graph import draw_session_graph
 from runatlas.model import MAIN, FileChange, Reference, Usage, step_id
 from runatlas.pages.made import listings_of
@@ -100,3 +101,11 @@ def test_a_fan_out_of_a_hundred_wraps_and_keeps_every_node_and_edge(tmp_path):
     assert graph.height < 800
     assert len(set(re.findall(r'class="node[^>]*transform="(.*?)"', graph.body))) == 101
     assert graph.body.count('class="edge') == 100
+
+
+def test_a_wrapped_fan_out_of_inferred_edges_names_its_rule_once():
+    nodes = [Node(str(n), f"agent {n}") for n in range(41)]
+    links = [Link("0", node.id, provenance="inferred", label="a rule") for node in nodes[1:]]
+    graph = draw_graph(nodes, links, title="", label="", wraps=True)
+    assert (graph.body.count("ra-inferred"), graph.body.count(">a rule<")) == (40, 1)
+    assert graph.height < 400

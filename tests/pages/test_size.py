@@ -40,8 +40,9 @@ def test_each_link_to_an_agent_leads_to_the_sheet_that_holds_it(atlas):
 
 def test_a_long_replay_stops_and_says_so(tmp_path):
     session = Session()
+    session.agent("a1").prompt(1)
     for turn in range(600):
         session.main.prompt(10 * turn).reply(10 * turn + 5)
-    (page,) = pages_of(session, tmp_path)
+    page, *_ = pages_of(session, tmp_path)
     assert "This replay stops at 1 h 23 min: there is no room for the 200 later events." in page.html
     assert 'data-length="4999999"' in page.html

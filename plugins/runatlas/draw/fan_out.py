@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 from runatlas.draw.layout import Box, Point, Route
@@ -45,17 +45,19 @@ class Grid(NamedTuple):
             if column:
                 corners += [(left + 4, top), (line_x, top)]
             corners += [(line_x, y), (side - _ARROW_LENGTH, y)]
-            yield (side + self.cell.width / 2, y), Route(way_in.curve, (side, y), None, tuple(corners))
+            # The lines share their way in, so its label is written once.
+            label = None if index else way_in.label
+            yield (side + self.cell.width / 2, y), Route(way_in.curve, (side, y), label, tuple(corners))
 
 
-def wide_fans(plain_spawns: Sequence[tuple[str, str, str | None]], ends: Counter[str]) -> list[list[str]]:
+def wide_fans(kinds: Mapping[str, Hashable], ends: Counter[str]) -> list[list[str]]:
     """The children of each fan-out that is too tall for one column.
 
-    `plain_spawns` holds a parent, its child and the child's group. A child with any other line stays out of the grid,
-    where there is no room for one; `ends` counts each node's lines.
+    Children whose `kinds` are equal may share a grid. One with any other line stays out of it, since there is no room
+    for that line; `ends` counts each node's lines.
     """
-    fans: dict[tuple[str, str | None], list[str]] = defaultdict(list)
-    for parent, child, group in plain_spawns:
+    fans: dict[Hashable, list[str]] = defaultdict(list)
+    for child, kind in kinds.items():
         if ends[child] == 1:
-            fans[parent, group].append(child)
+            fans[kind].append(child)
     return [children for children in fans.values() if len(children) > MOST_IN_A_COLUMN]

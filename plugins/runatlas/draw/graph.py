@@ -131,16 +131,16 @@ class _Fan(NamedTuple):
 
 
 def _fans(nodes: Sequence[Node], links: Sequence[Link], cluster: Mapping[str | None, int]) -> dict[str, _Fan]:
-    """The fan-outs to wrap, by the id of their first child. A line with a label needs more room than a grid has."""
+    """The fan-outs to wrap, by the id of their first child. Its children have one parent, label and group."""
     by_id = {node.id: node for node in nodes}
-    plain = {link.head: link for link in links if link.ranks and not link.label and by_id[link.head].state != "fold"}
-    spawns = [(link.tail, child, by_id[child].group) for child, link in plain.items()]
+    spawns = {link.head: link for link in links if link.ranks and by_id[link.head].state != "fold"}
+    kinds = {child: (link.tail, link.label, by_id[child].group) for child, link in spawns.items()}
     fans = {}
-    for ids in wide_fans(spawns, Counter(end for link in links for end in (link.tail, link.head))):
+    for ids in wide_fans(kinds, Counter(end for link in links for end in (link.tail, link.head))):
         children = [by_id[child] for child in ids]
         texts = [(fit_ends(child.title, _WRAPPED_TITLE_WIDTH),) for child in children]
         cell = max(box_for(child, text, cluster.get(child.group)) for child, text in zip(children, texts, strict=True))
-        fans[ids[0]] = _Fan(children, [plain[child] for child in ids], texts, Grid(len(ids), cell))
+        fans[ids[0]] = _Fan(children, [spawns[child] for child in ids], texts, Grid(len(ids), cell))
     return fans
 
 
