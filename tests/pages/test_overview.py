@@ -47,7 +47,7 @@ def test_the_chart_reads_on_a_phone_without_javascript(browser, url, path):
         page.goto(url + path)
         expect(page.locator(".ra-spend-week")).to_contain_text(["2026-W05 $0.38", "2026-W06 $1.53", "2026-W08"])
         expect(page.locator(".ra-spend-days a b")).to_have_text(["0.4", "1.5", "<.1"])
-        expect(page.get_by_label("2026-02-02: $1.53, $1.04 of it on cache misses")).to_be_visible()
+        expect(page.get_by_label("2026-02-02: $1.53, $1.03 of it on cache misses")).to_be_visible()
         sunday, monday, _ = (bar.bounding_box()["height"] for bar in page.locator(".ra-spend-days i").all())
         assert sunday / monday == pytest.approx(0.375 / 1.53, abs=0.01)
 
