@@ -12,15 +12,16 @@ from runatlas.analysis.outline import Outline
 from runatlas.analysis.prices import Overrides
 from runatlas.analysis.run import RunReport, analyse_run, less_stalls
 from runatlas.analysis.status import Label, status_label, status_of
+from runatlas.analysis.titles import Title, title_of
 from runatlas.analysis.tree import Tree
-from runatlas.analysis.wording import shorten
-from runatlas.model import MAIN, Agent, GatedTrace, Trace
+from runatlas.model import Agent, GatedTrace, Level
 
 
 class SessionReport:
     """The analyses of one session. The dearer ones are worked out when they are first asked for."""
 
-    def __init__(self, trace: GatedTrace, live: bool, prices: Overrides) -> None:
+    def __init__(self, trace: GatedTrace, live: bool, prices: Overrides, published: Level = "labels") -> None:
+        self._published = published
         self.trace = trace
         self.live = live
         self.tree = Tree(trace)
@@ -32,10 +33,20 @@ class SessionReport:
         self.elapsed_ms = trace.end_ms if self.activities else None
         self.active_ms = length(union(self.work))
 
+    @cached_property
+    def titled(self) -> Title:
+        """The session's title, with where it is from."""
+        return title_of(self.trace)
+
     @property
     def title(self) -> str:
         """The title to show for the session."""
-        return title_of(self.trace)
+        return self.titled.text
+
+    @cached_property
+    def published_title(self) -> str:
+        """The title for a link that is passed on. A preview may show more than the published site does."""
+        return title_of(self.trace, self._published).text
 
     @cached_property
     def outline(self) -> Outline:
@@ -117,31 +128,3 @@ class SessionReport:
     def status_label(self, agent_id: str) -> Label:
         """The provenance of an agent's status."""
         return status_label(self.tree.agents[agent_id], self.statuses[agent_id], self.trace.sample)
-
-
-def title_of(trace: Trace) -> str:
-    """The title to show for a session.
-
-    A prompt is there to stand in for a missing title only at `full`.
-    """
-    prompt = next((agent.prompt for agent in trace.agents if agent.id == MAIN), None)
-    if prompt and not trace.title:
-        return shorten(prompt, 80)
-    return published_title(trace)
-
-
-def published_title(trace: Trace) -> str:
-    """A session's own title, else its short id. It never falls back on a prompt."""
-    if trace.title:
-        return shorten(trace.title, 120)
-    return f"Session {short_id(trace.id)}"
-
-
-def short_id(session_id: str) -> str:
-    """Enough of a session's id to tell it from others."""
-    # The start of a version 7 UUID is a time, which sessions of the same minute share.
-    if session_id[14:15] == "7":
-        return session_id[:13]
-    if len(session_id) > 20:
-        return session_id[:8]
-    return session_id

@@ -74,7 +74,7 @@ def link_command(settings: Settings, session: str, agent: str | None, turn: str 
     page = settings.prefix + session_path(stored.id)
     fragment, words = link_target(report, agent, turn, call)
     url = _site_url(settings) + version_folder(settings, page) + page + fragment
-    click.echo(f"{url}\n[{_as_markdown_text(report.title)}]({url}): {_as_markdown_text(words)}")
+    click.echo(f"{url}\n[{_as_markdown_text(report.published_title)}]({url}): {_as_markdown_text(words)}")
     if "trace files" not in stored.origins and not (settings.traces_dir / f"{stored.id}.json").exists():
         click.echo(
             f"Warning: this session is not exported. Run `runatlas export {stored.id}`, and commit the file.", err=True

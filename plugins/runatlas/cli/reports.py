@@ -24,6 +24,7 @@ def session_row(report: SessionReport) -> dict[str, Any]:
     return {
         "id": trace.id,
         "title": report.title,
+        "title_from": report.titled.origin,
         "harness": trace.harness,
         "host": trace.host_id,
         "repo": trace.repo,

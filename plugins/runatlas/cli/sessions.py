@@ -97,6 +97,8 @@ def show_command(settings: Settings, session: str, as_json: bool) -> None:
         return
     trace, spend = report.trace, report.costs.total
     click.echo(f"{report.title}{' (mock)' if trace.sample else ''}\n{trace.id}  {minute(trace.start_epoch_ms)}")
+    if report.titled.derived_from:
+        click.echo(f"The title is derived from {report.titled.derived_from}.")
     click.echo(f"{duration(report.elapsed_ms)} elapsed, {spend.token_words}, {spend.cost} [estimated]\n")
     click.echo("\n".join(tree_lines(report)))
     if report.tree.spawns:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from runatlas.analysis.diagnoses import Place
 from runatlas.analysis.findings import active_label, lost_label, session_findings
 from runatlas.analysis.prices import table_version
-from runatlas.analysis.session import SessionReport, published_title, short_id
+from runatlas.analysis.session import SessionReport
 from runatlas.analysis.status import Label, label_of, recorded
+from runatlas.analysis.titles import short_id
 from runatlas.analysis.wording import duration, plural
 from runatlas.draw.context import draw_context
 from runatlas.draw.picture import Picture
@@ -127,7 +128,7 @@ def _sheet_values(report: SessionReport, sheet: Sheet, timeline: Timeline, book:
         "trace": report.trace,
         "tree": report.tree,
         "costs": report.costs,
-        "published_title": published_title(report.trace),
+        "published_title": report.published_title,
         "recorded": recorded(report.trace.sample),
         "sheet": sheet,
         "links": sheet.links,

@@ -28,11 +28,13 @@ class ViewOptions(NamedTuple):
     level: Level
     redact: tuple[str, ...]
     prices: Overrides
+    published: Level = "labels"
+    """The level of the published site, which a preview may exceed."""
 
     def report(self, trace: Trace, live: bool, spellings: Spellings | None = None) -> SessionReport:
         """Gates a trace and analyses it. `spellings` are those that its branches have in other sessions."""
         gated = with_branches_as_shown(gate(trace, self.level, self.redact), spellings or {})
-        return SessionReport(gated, live, self.prices)
+        return SessionReport(gated, live, self.prices, self.published)
 
     @property
     def shows_conversations(self) -> bool:
@@ -95,6 +97,5 @@ def find_agent(session_id: str, given: str, public_ids: Collection[str]) -> str:
 
 def view_options(settings: Settings, level: Level | None = None) -> ViewOptions:
     options = settings.options
-    return ViewOptions(
-        level or options.privacy, options.redact, {model: astuple(price) for model, price in options.prices.items()}
-    )
+    prices = {model: astuple(price) for model, price in options.prices.items()}
+    return ViewOptions(level or options.privacy, options.redact, prices, options.privacy)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from runatlas.analysis.outline import TurnOutline
-from runatlas.analysis.session import SessionReport, published_title
+from runatlas.analysis.session import SessionReport
 from runatlas.analysis.status import recorded
 from runatlas.model import MAIN, at_least
 from runatlas.model.conversation import GatedConversation
@@ -137,7 +137,7 @@ class Book:
             "report": report,
             "trace": report.trace,
             "links": links,
-            "published_title": published_title(report.trace),
+            "published_title": report.published_title,
             "recorded": recorded(report.trace.sample),
             "session_href": session_href,
             "page_number": number,

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from runatlas.analysis.session import short_id
 from runatlas.analysis.spend import total
 from runatlas.analysis.summary import AgentSummary, SessionSummary
+from runatlas.analysis.titles import short_id
 from runatlas.analysis.wording import minute, plural, shorten
 from runatlas.draw.graph import Group, Link, Node
 from runatlas.draw.session_graph import picture_label, spawn_link, spend_words, status_words
