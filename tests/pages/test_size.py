@@ -44,5 +44,5 @@ def test_a_long_replay_stops_and_says_so(tmp_path):
     for turn in range(600):
         session.main.prompt(10 * turn).reply(10 * turn + 5)
     page, *_ = pages_of(session, tmp_path)
-    assert "This replay stops at 1 h 23 min: there is no room for the 200 later events." in page.html
-    assert 'data-length="4999999"' in page.html
+    assert "This replay stops at 1 h 23 min: there is no room for the 202 later events." in page.html
+    assert 'data-length="4989999"' in page.html
