@@ -17,18 +17,18 @@ _ARROW_LENGTH = 8
 class Grid(NamedTuple):
     """Boxes of one size in rows. A line runs down the left of each column, and one along the top joins those."""
 
-    count: int
+    size: int
     cell: Box
 
     @property
     def columns(self) -> int:
         most = max(_WIDTH // (self.cell.width + _COLUMN_GAP), 1)
-        return min(most, math.ceil(self.count / MOST_IN_A_COLUMN))
+        return min(most, math.ceil(self.size / MOST_IN_A_COLUMN))
 
     @property
     def box(self) -> Box:
         """The room for all of it."""
-        rows = math.ceil(self.count / self.columns)
+        rows = math.ceil(self.size / self.columns)
         width = self.columns * (self.cell.width + _COLUMN_GAP)
         return Box(width, rows * (self.cell.height + _ROW_GAP), self.cell.cluster)
 
@@ -36,7 +36,7 @@ class Grid(NamedTuple):
         """Each box's centre, and the line to it. `centre` is the whole grid's, and `way_in` leads to its left side."""
         whole = self.box
         left, top = centre[0] - whole.width / 2, centre[1] - whole.height / 2
-        for index in range(self.count):
+        for index in range(self.size):
             row, column = divmod(index, self.columns)
             line_x = left + column * (self.cell.width + _COLUMN_GAP) + 4
             side = line_x + _COLUMN_GAP - 4
