@@ -20,6 +20,7 @@ theme:
 nav:
   - Manual:
       - index.md
+      - overview.md
       - reading.md
       - search.md
       - provenance.md

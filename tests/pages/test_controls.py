@@ -47,7 +47,7 @@ def test_the_index_sorts_and_filters_the_sessions_of_all_its_pages(page, url):
         page.get_by_label("Filter the table").fill("nothing like this")
         expect(titles).to_have_count(0)
         page.get_by_label("Filter the table").fill(words)
-        expect(titles).to_have_text(["Tidy the checkout"])
+        expect(titles.get_by_role("link")).to_have_text(["Tidy the checkout"])
     page.get_by_label("Filter the table").fill("errand-3")
     expect(page.locator("ra-table output")).to_have_text("51 of 260")
 
