@@ -49,5 +49,8 @@ plugins:
   - runatlas:
       sources:
         - {path: fixtures/transcripts, host: sample-laptop, sample: true}
+      # Safe only because every session here is made up.
+      privacy: transcript
+      privacy_on_serve: transcript
       scenes: fixtures/scenes
       project_dir: fixtures/project-graph

@@ -145,6 +145,7 @@ def test_the_keys_of_the_json_that_commands_print():
     spend = "tokens unpriced_tokens cost_usd cost at_least provenance"
     for found, keys in [
         (row, f"id title harness host repo branch forked_from started_at elapsed_ms active_ms agents {spend}"),
+        (row, "title_from"),
         (shown, "id title never_reported_back agents findings critical_path"),
         (shown["agents"][0], f"id name kind parent source run model status start_ms end_ms subtree_cost_usd {spend}"),
         (match, "session agent turn snippet url at matched"),
