@@ -31,7 +31,6 @@ def _neighbours(trace: Trace, transcript: Path) -> Iterator[Trace]:
     beside = filter(Path.is_file, transcript.parent.glob(f"*{transcript.suffix}"))
     files = [file for path in beside for file in discovery.files_at(path) if file.mtime_ns >= began_ns]
     for reader in READERS:
-        if reader.name == trace.harness:
-            for session in reader.claim(files):
-                if session.session_id != trace.id:
-                    yield discovery.read_session(session).trace
+        for session in reader.claim([file for file in files if file.path.endswith(reader.endings)]):
+            if session.session_id != trace.id:
+                yield discovery.read_session(session).trace
