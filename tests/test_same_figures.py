@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from runatlas.analysis.wording import duration
+from runatlas.analysis.wording import dollars, duration
 from runatlas.readers.discovery import find_sessions
 from tests.corpora import CORPORA
 from tests.pages.sessions import team
@@ -73,6 +73,9 @@ def test_every_session_and_run_has_the_same_figures_everywhere(corpus, request, 
         workflow().write("projects")
         team().write("projects")
         write_unmarked_fork()
+        warmed = Session("cccccccc-2222-4222-8222-222222222222")
+        warmed.agent("a1").prompt(0, "Warmup").reply(1, usage=tokens(5_000))
+        warmed.write("projects")
         source = work / "projects"
     else:
         source = request.getfixturevalue("shared") / corpus
@@ -88,6 +91,11 @@ def test_every_session_and_run_has_the_same_figures_everywhere(corpus, request, 
         places[session.session_id].append(session)
     rows = json.loads(run("list", "--json", *options).stdout)
     assert rows
+    unlisted_usd = sum(usd for session_id, usd in csv_usd.items() if session_id not in {row["id"] for row in rows})
+    for page in (cost_csv.with_name("index.html"), pages.with_name("index.html")):
+        note = re.search(r"includes warm-ups without a session \((.*?)\)", page.read_text("utf-8"))
+        assert bool(note) == bool(unlisted_usd)
+        assert not note or note[1].endswith(dollars(unlisted_usd))
 
     different = []
     for row in rows:

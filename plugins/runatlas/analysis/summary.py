@@ -1,6 +1,7 @@
 """The little that pages across sessions need to know of each. It is made from a gated trace."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from runatlas.analysis.cost import Repricing
 from runatlas.analysis.diagnoses import CacheMiss, Incident, Place
@@ -8,7 +9,7 @@ from runatlas.analysis.facts import Fact, facts_of
 from runatlas.analysis.findings import Finding, Mention, session_findings
 from runatlas.analysis.prices import plain_model
 from runatlas.analysis.session import SessionReport
-from runatlas.analysis.spend import Spend
+from runatlas.analysis.spend import Spend, total
 from runatlas.analysis.status import Label, Status
 from runatlas.analysis.wording import day
 from runatlas.model import Agent, AgentKind, Evidence, Harness, Record, Reference
@@ -155,6 +156,11 @@ def summarise(report: SessionReport) -> SessionSummary:
         rejections=tuple(report.diagnoses.rejections),
         interrupts=tuple(report.diagnoses.interrupts),
     )
+
+
+def spend_without_a_page(summaries: Iterable[SessionSummary]) -> Spend:
+    """What warm-ups spent that belong to no listed session. Totals include it."""
+    return total(summary.spend for summary in summaries if not summary.agents)
 
 
 def type_of(agent: Agent) -> str:

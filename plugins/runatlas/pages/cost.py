@@ -9,7 +9,7 @@ from typing import NamedTuple
 from runatlas.analysis.prices import table_version
 from runatlas.analysis.spend import Spend, total
 from runatlas.analysis.status import recorded
-from runatlas.analysis.summary import CostRow, SessionSummary
+from runatlas.analysis.summary import CostRow, SessionSummary, spend_without_a_page
 from runatlas.analysis.wording import dollars, plural
 from runatlas.draw.picture import Picture
 from runatlas.draw.sankey import Stop, draw_sankey
@@ -61,6 +61,7 @@ def cost_outputs(summaries: Sequence[SessionSummary], site_links: Links) -> Iter
         links=links,
         spend=spend,
         sample=sample,
+        warm_ups=spend_without_a_page(summaries),
         by_day=by_day,
         has_chart=highest > 0 and len(by_day) > 1,
         earlier_weeks=weeks[:-_MOST_WEEKS],

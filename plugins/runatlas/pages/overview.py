@@ -5,7 +5,7 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from runatlas.analysis.spend import total
-from runatlas.analysis.summary import FindingSummary, SessionSummary
+from runatlas.analysis.summary import FindingSummary, SessionSummary, spend_without_a_page
 from runatlas.analysis.wording import day, plural
 from runatlas.pages.listings import active_provenance, days_of
 from runatlas.pages.misses import misses_of
@@ -47,6 +47,7 @@ def overview_page(summaries: Sequence[SessionSummary], links: Links, looked: Seq
         period=" to ".join(dict.fromkeys(days[:1] + days[-1:])) or day(None),
         has_several_days=len(days) > 1,
         agents=agents,
+        warm_ups=spend_without_a_page(summaries),
         active_ms=sum(session.active_ms for session in sessions),
         active=active_provenance(sessions),
         lost=sum(session.lost for session in sessions),
