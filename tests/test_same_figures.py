@@ -28,6 +28,9 @@ def words(markup):
 
 def headline(page):
     """What a page says in its figures, findings and timeline, and of its chain."""
+    # A session's page draws no timeline for one agent.
+    if page.count('<a class="ra-row ') == 1:
+        page = page.replace('<a class="ra-row ', "<a ")
     blocks = (
         r'<dl class="ra-figures">.*?</dl>',
         r'<ul class="ra-findings".*?</ul>',
