@@ -19,6 +19,15 @@ class ChangedFile(Struct):
     has_added: bool = False
     has_removed: bool = False
 
+    def add(self, other: "ChangedFile") -> None:
+        """Add further edits, in place."""
+        self.edits += other.edits
+        self.lines_added += other.lines_added
+        self.lines_removed += other.lines_removed
+        self.uncounted += other.uncounted
+        self.has_added |= other.has_added
+        self.has_removed |= other.has_removed
+
     @property
     def lines(self) -> str:
         """The lines added and removed. A count that no edit has on record is left out."""

@@ -9,10 +9,12 @@ from runatlas.analysis.facts import Fact, facts_of
 from runatlas.analysis.findings import Finding, Mention, session_findings
 from runatlas.analysis.prices import plain_model
 from runatlas.analysis.session import SessionReport
+from runatlas.analysis.shares import Share, shares_of
 from runatlas.analysis.spend import Spend, total
 from runatlas.analysis.status import Label, Status
 from runatlas.analysis.wording import day
 from runatlas.model import Agent, AgentKind, Evidence, Harness, Record, Reference
+from runatlas.model.links import SessionLink
 
 
 class AgentSummary(Record, frozen=True, array_like=True):
@@ -86,6 +88,11 @@ class SessionSummary(Record, frozen=True, array_like=True):
     retry_loops: tuple[Incident, ...] = ()
     rejections: tuple[Incident, ...] = ()
     interrupts: tuple[Incident, ...] = ()
+    shares: tuple[Share, ...] = ()
+    """What it did on each branch."""
+    default_branch_key: str | None = None
+    links: tuple[SessionLink, ...] = ()
+    """From the sessions that it continues."""
 
     @property
     def lost(self) -> int:
@@ -155,6 +162,9 @@ def summarise(report: SessionReport) -> SessionSummary:
         retry_loops=tuple(report.diagnoses.retry_loops),
         rejections=tuple(report.diagnoses.rejections),
         interrupts=tuple(report.diagnoses.interrupts),
+        shares=shares_of(report),
+        default_branch_key=trace.default_branch_key,
+        links=(SessionLink(trace.forked_from, trace.id, "fork", trace.fork_source),) if trace.forked_from else (),
     )
 
 
