@@ -50,7 +50,8 @@ def test_a_bare_repository_gets_a_site_and_a_workflow_once(repo):
     first = contents(repo)
     config = yaml.safe_load(first["mkdocs.yml"])
     assert (config["site_name"], config["site_url"]) == ("shop", "https://team.github.io/shop/")
-    assert (config["plugins"], config["theme"]["font"]) == (["search", "runatlas"], False)
+    assert config["plugins"] == ["search", {"runatlas": {"privacy_on_serve": "transcript"}}]
+    assert config["theme"]["font"] is False
     assert first["requirements-docs.txt"].endswith("\nmkdocs-runatlas @ git+https://git.example.org/a/b.git@abc123\n")
     assert (
         init().stdout == f"kept    mkdocs.yml\nkept    {WORKFLOW}\nkept    requirements-docs.txt\nkept    .gitignore\n"
