@@ -15,7 +15,7 @@ from runatlas.project.manifest import MCP_TOOLS
 from runatlas.settings import Options, Price, Source
 from tests.editing import editing
 from tests.running import CONTRACT, query, run
-from tests.transcripts import FIRST, RUN, workflow
+from tests.transcripts import FIRST, RUN, Session, tokens, workflow
 
 pytestmark = pytest.mark.usefixtures("work")
 
@@ -133,6 +133,13 @@ def test_the_tables_that_format_2_added():
     }.items():
         found = {name for (name,) in query("s.db", f"SELECT name FROM pragma_table_info('{table}')")}
         assert set(columns.split()) - found == set()
+
+
+def test_the_keys_of_a_cache_miss():
+    session = Session()
+    session.main.prompt(0).reply(1, usage=tokens(write=20_000)).prompt(2).reply(3, usage=tokens(write=20_000))
+    (miss,) = json.loads(run("show", FIRST, "--json", "--source", session.write("projects")).stdout)["cache_misses"]
+    assert " ".join(miss) == "agent t_ms tokens cause cost_usd"
 
 
 def test_the_keys_of_the_json_that_commands_print():

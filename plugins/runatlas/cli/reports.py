@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+from runatlas.analysis.diagnoses import CacheMiss
 from runatlas.analysis.findings import session_findings
 from runatlas.analysis.run import duration_ms
 from runatlas.analysis.session import SessionReport
@@ -46,6 +47,7 @@ def session_json(report: SessionReport) -> dict[str, Any]:
         "agents": [_agent(report, agent) for agent in report.tree.ordered],
         "findings": [{"text": f.sentence, "provenance": f.label.provenance} for f in session_findings(report)],
         "critical_path": [section._asdict() for section in report.path],
+        "cache_misses": [_cache_miss(miss) for miss in report.diagnoses.cache_misses],
     }
 
 
@@ -86,6 +88,16 @@ def _agent(report: SessionReport, agent: Agent) -> dict[str, Any]:
         "end_ms": agent.end_ms,
         **_spend(report.costs.own[agent.id]),
         "subtree_cost_usd": subtree.known_usd,
+    }
+
+
+def _cache_miss(miss: CacheMiss) -> dict[str, Any]:
+    return {
+        "agent": miss.place.agent_id,
+        "t_ms": miss.place.t_ms,
+        "tokens": miss.tokens,
+        "cause": miss.cause,
+        "cost_usd": miss.cost_usd,
     }
 
 

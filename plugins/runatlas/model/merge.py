@@ -183,5 +183,7 @@ def _usage(old: Trace, new: Trace, outranked: bool) -> Iterator[Usage]:
             provider=usage.provider or known.provider,
             tier=usage.tier or known.tier,
             region=usage.region or known.region,
+            aside=usage.aside or known.aside,
+            cache_miss_reason=usage.cache_miss_reason or known.cache_miss_reason,
         )
     yield from (usage for usage in old.usage if usage.key not in matched)

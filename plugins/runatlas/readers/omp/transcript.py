@@ -112,6 +112,9 @@ class TranscriptReader:
         usage = usage_of(spender.usage, self.log.agent_id, self._key(), model, self.now)
         if usage:
             usage = served_by(usage, spender.provider or self.transcript.provider_in_use, self.transcript.tiers)
+        if usage and spender is entry:
+            # A compaction, a summary or a helper model: no message of the conversation.
+            usage = replace(usage, aside=True)
         if usage and is_copied:
             self.log.add(replace(usage, agent_id=MAIN, inherited=True, t_ms=None))
         elif usage:
@@ -124,6 +127,7 @@ class TranscriptReader:
             children = self.peers.children
         # The tool chose its own model, which need not be the agent's.
         if total := usage_of(message.usage, self.log.agent_id, self._key(), message.model, self.now):
+            total = replace(total, aside=True)
             self.transcript.tool_usage.append(ToolUsage(total, tuple(child.id for child in children)))
 
     def _key(self) -> str:
