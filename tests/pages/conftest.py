@@ -57,4 +57,4 @@ def url(built, serve):
 
 @pytest.fixture(scope="session")
 def hostile_site(build):
-    return build({"desk": map(marked_up, range(len(MARKUP)))}, privacy="full") / "site"
+    return build({"desk": map(marked_up, range(len(MARKUP)))}, privacy="transcript") / "site"

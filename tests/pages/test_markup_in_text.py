@@ -13,10 +13,12 @@ from tests.transcripts import RUN
 
 SVG = "{http://www.w3.org/2000/svg}"
 OUR_ELEMENTS = {SVG + name for name in ("svg", "title", "style", "rect", "text", "tspan", "g", "a", "path")}
-INJECTED = """() => [...document.querySelectorAll(".ra *")]
+INJECTED = """() => [...document.querySelectorAll(".ra *, .ra-found *")]
   .filter((e) => e.matches("script, img, iframe, object, embed, form, style, [href^='javascript' i]")
     || e.getAttributeNames().some((name) => name.startsWith("on")))
   .map((e) => e.outerHTML)"""
+# Prose is Markdown, in which an address that cannot be followed is only said.
+AS_PROSE = {MARKUP[3]: "a (javascript:pwned()) b &"}
 EACH_TEXT = pytest.mark.parametrize(("number", "text"), list(enumerate(MARKUP)))
 
 
@@ -37,7 +39,7 @@ def test_no_page_runs_it(page, hostile_site, serve):
 
 
 def test_no_page_runs_the_reference_case(page, build, serve, shared):
-    site = build({}, sources=[str(shared / "cases/markup-in-text")], privacy="full") / "site"
+    site = build({}, sources=[str(shared / "cases/markup-in-text")], privacy="transcript") / "site"
     assert_nothing_runs(page, site, serve)
     (session,) = site.glob("atlas/sessions/*/trace.json")
     page.goto(f"{serve(site)}{session.parent.relative_to(site)}/")
@@ -50,7 +52,7 @@ def test_a_page_shows_it_literally(page, hostile_site, serve, number, text):
     page.goto(here + "#agent-a1")
     for selector in ("h1", "#agent-a1 h3", '.ra-cast [data-agent="a1"] a', 'tr[data-agent="a1"] a >> nth=0'):
         expect(page.locator(selector)).to_have_text(text)
-    for selector in (".ra-meta", "#agent-a1 details", ".ra-todos", ".ra-findings"):
+    for selector in (".ra-meta", ".ra-todos", ".ra-findings"):
         expect(page.locator(selector)).to_contain_text(text)
     prompt = MARKUP[number - 1]
     expect(page.locator("#agent-a1 .ra-text >> nth=0")).to_contain_text(prompt)
@@ -59,6 +61,26 @@ def test_a_page_shows_it_literally(page, hostile_site, serve, number, text):
     page.goto(f"{here}runs/{RUN}/")
     expect(page.locator("h1")).to_have_text(f"Run {text}")
     expect(page.locator("#agent-b1 .ra-text")).to_have_text([prompt, text])
+
+
+@EACH_TEXT
+def test_the_conversation_shows_it_literally_in_prose_code_output_and_diffs(page, hostile_site, serve, number, text):
+    page.goto(f"{serve(hostile_site)}atlas/sessions/{marked_up(number).id}/#turn-1-a1")
+    turn = page.locator("#turn-1-a1.ra-marked")
+    expect(turn.locator(".ra-is-reply .ra-prose").last).to_have_text(AS_PROSE.get(text, text))
+    for selector in (".ra-prose code", ".ra-prose .ra-code", "[data-step] > .ra-code", ".ra-output"):
+        expect(turn.locator(selector)).to_have_text([text])
+    expect(turn.locator(".ra-diff del")).to_have_text([f"-{MARKUP[number - 1]}"])
+    expect(turn.locator(".ra-diff ins")).to_have_text([f"+{text}"])
+
+
+def test_search_snippets_show_it_literally(page, hostile_site, serve):
+    page.goto(f"{serve(hostile_site)}atlas/")
+    for text in MARKUP:
+        page.locator("[name=query]").fill(f"Inline {text}")
+        found = page.locator(".ra-found li", has_text="Reply in turn 1")
+        expect(found).to_contain_text([f"Inline {text} and"])
+        assert page.evaluate(INJECTED) == []
 
 
 def test_copied_markdown_escapes_it(page, hostile_site, serve):

@@ -29,3 +29,18 @@ def test_a_diff_keeps_its_signs_and_output_loses_its_colours():
 )
 def test_text_that_would_swell_is_shown_as_typed(text):
     assert "ra-as-typed" in prose(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("https://example.com/?key=[redacted:secret]&a=1", "https://example.com/?key=[redacted:secret]&a=1"),
+        ("https://example.com/[redacted:user]", "https://example.com/[redacted:user]"),
+        ("www.example.com/[redacted:user]/shop", "www.example.com/[redacted:user]/shop"),
+        ("[PR](https://example.com/[redacted:user]/1)", "PR (https://example.com/[redacted:user]/1)"),
+    ],
+)
+def test_a_scrubbed_address_is_no_link(text, shown):
+    drawn = prose(text)
+    assert "href" not in drawn
+    assert drawn.striptags() == shown

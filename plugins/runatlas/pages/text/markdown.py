@@ -40,6 +40,7 @@ _LINK_OR_IMAGE = re.compile(
     r'<a href="(?P<href>[^"]*)"[^>]*>|</a>|<img src="(?P<src>[^"]*)" alt="(?P<alt>[^"]*)"[^>]*>'
 )
 _WEB_ADDRESS = re.compile(r"https?://[^/]", re.IGNORECASE)
+_SCRUBBED = "[redacted:"  # only the start of the marker, since an address may be taken to end before its bracket
 _REPLACED_TAGS = {
     "<table>": '<div class="ra-grid" tabindex="0"><table class="ra-cells">',
     "</table>": "</table></div>",
@@ -106,10 +107,11 @@ def _with_safe_links(content: str) -> str:
 
 
 def _link(address: str, label: str) -> str:
-    """Both come escaped. Only a web address can be followed; any other is said, unless the label already says it."""
-    if _WEB_ADDRESS.match(address):
-        return f'<a href="{address}" rel="nofollow noreferrer">{label or address}</a>'
+    """Both come escaped. Only a whole web address can be followed; any other is said, unless the label says it."""
     said = escape(printable(unquote(html.unescape(address))))
-    if said.removeprefix("mailto:") in label:
+    if _WEB_ADDRESS.match(address) and _SCRUBBED not in said:
+        return f'<a href="{address}" rel="nofollow noreferrer">{label or address}</a>'
+    # Comrak puts a scheme before a bare "www." or e-mail address.
+    if said.removeprefix("mailto:").removeprefix("http://") in label:
         return label
     return f'{label} <span class="ra-quiet">({said})</span>'

@@ -85,4 +85,4 @@ def _lexer(name: str) -> Lexer:
 
 @cache
 def _class_of(token_type: tuple[str, ...]) -> str:
-    return next((css_class for family, css_class in _CLASSES if token_type in family), "")
+    return next((css_class for family, css_class in _CLASSES if token_type[: len(family)] == family), "")
