@@ -14,7 +14,7 @@ from runatlas.analysis.spend import Spend, total
 from runatlas.analysis.status import Label, Status
 from runatlas.analysis.wording import day
 from runatlas.model import Agent, AgentKind, Evidence, Harness, Record, Reference
-from runatlas.model.links import SessionLink
+from runatlas.model.links import SessionLink, links_to
 
 
 class AgentSummary(Record, frozen=True, array_like=True):
@@ -164,7 +164,7 @@ def summarise(report: SessionReport) -> SessionSummary:
         interrupts=tuple(report.diagnoses.interrupts),
         shares=shares_of(report),
         default_branch_key=trace.default_branch_key,
-        links=(SessionLink(trace.forked_from, trace.id, "fork", trace.fork_source),) if trace.forked_from else (),
+        links=links_to(trace),
     )
 
 

@@ -157,7 +157,7 @@ def _by_branch(
     on_branches: dict[tuple[str | None, str], list[Member]] = defaultdict(list)
     on_default = {}
     for session in sessions:
-        default_key = session.default_branch_key or defaults.get(session.repo)
+        default_key = session.default_branch_key or defaults.get(session.repo or "")
         by_key: dict[str | None, list[Share]] = defaultdict(list)
         for share in session.shares:
             if _is_default(share, default_key):

@@ -169,7 +169,7 @@ def _printable(value: Any) -> Any:
 
 
 def _faults(trace: Trace) -> Iterator[str]:
-    for name in (trace.id, trace.forked_from, *(run.id for run in trace.runs)):
+    for name in (trace.id, trace.forked_from, trace.handed_from, *(run.id for run in trace.runs)):
         if name is not None and not is_folder_name(name):
             yield f"the id {name!r} cannot name a folder"
     if trace.start_epoch_ms is not None and trace.start_epoch_ms < 0:

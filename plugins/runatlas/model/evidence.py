@@ -29,10 +29,20 @@ Evidence = (
         "final_answer",
         "quoted_text",
         "shared_history",
+        "named_transcript",
+        "same_slug",
     ]
 )
 """The name of the kind of record that a fact rests on."""
-INFERRED = {"teammate_name", "legacy_explore", "prompt_match", "final_answer", "quoted_text", "shared_history"}
+INFERRED = {
+    "teammate_name",
+    "legacy_explore",
+    "prompt_match",
+    "final_answer",
+    "quoted_text",
+    "shared_history",
+    "same_slug",
+}
 
 
 def provenance_of(evidence: Evidence | None) -> Provenance:

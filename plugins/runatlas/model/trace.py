@@ -49,6 +49,13 @@ class Trace(Record, frozen=True):
     sample: bool = False
     forked_from: str | None = None
     fork_source: Evidence | None = None
+    handed_from: str | None = None
+    """The session that handed it a plan or a summary."""
+    hand_off_source: Evidence | None = None
+    slug: str | None = None
+    """The harness's nickname for it, which the session that takes over its plan inherits. It never passes the gate."""
+    opens_with_plan: bool = False
+    """Like the slug, it only serves the store to find `handed_from`."""
     level: Level | None = None
     """The level at which it passed the gate, or None if it has not."""
     has_conversation: bool = False

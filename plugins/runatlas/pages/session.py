@@ -17,6 +17,7 @@ from runatlas.draw.timeline import Timeline, session_timeline
 from runatlas.formats.trace_file import encode_trace
 from runatlas.model import MAIN, Record, Trace, at_least
 from runatlas.model.conversation import GatedConversation
+from runatlas.model.links import SessionLink, links_to
 from runatlas.pages.cards import Cards
 from runatlas.pages.conversation.book import Book
 from runatlas.pages.made import listings_of
@@ -30,13 +31,14 @@ from runatlas.privacy.scrub import count_redactions
 _MOST_TIME_ROWS = 8
 # With more subagents than this, they are the story, whoever spent the money.
 _MOST_HELPERS = 12
+_CONTINUES = {"fork": "Forked from", "hand_off": "Continues"}
 
 
 class Surroundings(Record, frozen=True):
     """What a session's page links to outside the session."""
 
     origin_has_page: bool = False
-    forks: tuple[str, ...] = ()
+    continued_in: tuple[SessionLink, ...] = ()
     records: tuple[tuple[str, str], ...] = ()
     """The title and the link of each project-graph record that it made."""
     repo_url: str | None = None
@@ -216,10 +218,13 @@ def _redactions(trace_json: bytes) -> str:
 
 def _relations(report: SessionReport, links: Links, around: Surroundings) -> Iterator[Relation]:
     trace = report.trace
-    if trace.forked_from:
-        href = links.session(trace.forked_from) if around.origin_has_page else None
-        yield Relation("Forked from", short_id(trace.forked_from), href, label_of(trace.fork_source, trace.sample))
-    yield from (Relation("Continued in", short_id(fork), links.session(fork)) for fork in around.forks)
+    for link in links_to(trace):
+        href = links.session(link.from_id) if around.origin_has_page else None
+        yield Relation(_CONTINUES[link.kind], short_id(link.from_id), href, label_of(link.source, trace.sample))
+    for link in around.continued_in:
+        yield Relation(
+            "Continued in", short_id(link.to_id), links.session(link.to_id), label_of(link.source, trace.sample)
+        )
     pulls = [reference.value for reference in trace.references if reference.kind == "pr"]
     yield from (Relation("Pull request", url.rpartition("/")[2], url) for url in pulls)
     yield from (Relation("Recorded", title, href) for title, href in around.records)

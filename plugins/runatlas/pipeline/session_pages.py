@@ -10,6 +10,7 @@ from runatlas.analysis.prices import load_table, table_version
 from runatlas.analysis.summary import SessionSummary, summarise
 from runatlas.code_digest import pages_digest
 from runatlas.model import Record, Reference, Trace
+from runatlas.model.links import SessionLink
 from runatlas.pages.page import Download, Links, Page
 from runatlas.pages.render import compile_templates
 from runatlas.pages.search import passage_files
@@ -125,14 +126,16 @@ def _cited(references: Sequence[Reference], records: Mapping[str, tuple[str, str
 
 def _surroundings(sessions: Sessions, stored: Sequence[StoredSession]) -> dict[str, Surroundings]:
     with_pages = {session.id for session in stored if session.has_page}
-    forks: dict[str | None, list[str]] = {}
+    links_from: dict[str, list[SessionLink]] = {}
     for session in stored:
-        if session.has_page:
-            forks.setdefault(session.forked_from, []).append(session.id)
+        if session.has_page and session.link:
+            links_from.setdefault(session.link.from_id, []).append(session.link)
     repo_url = sessions.settings.repo_url
     return {
         s.id: Surroundings(
-            s.forked_from in with_pages, tuple(forks.get(s.id, ())), repo_url=repo_url if s.is_this_repos else None
+            origin_has_page=s.link is not None and s.link.from_id in with_pages,
+            continued_in=tuple(links_from.get(s.id, ())),
+            repo_url=repo_url if s.is_this_repos else None,
         )
         for s in stored
     }

@@ -84,6 +84,10 @@ class SessionDraft:
     opened_ms: int | None = None
     forked_from: str | None = None
     """The session that its own records name as their origin."""
+    handed_from: str | None = None
+    """The session whose transcript the harness's own opening text names."""
+    slug: str | None = None
+    opens_with_plan: bool = False
     edges: list[Edge] = field(default_factory=list)
     """Messages and feeds."""
     reviews: list[Span] = field(default_factory=list)

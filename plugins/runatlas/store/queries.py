@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from runatlas.errors import RunatlasError
 from runatlas.model import Edge, Trace
 from runatlas.model.conversation import merge_conversations
+from runatlas.model.links import SessionLink
 from runatlas.model.merge import merge
 from runatlas.model.values import epoch_ms
 from runatlas.readers.registry import is_false_session
@@ -25,6 +26,7 @@ Origin = Literal["transcripts", "trace files"]
 decode_trace = msgspec.json.Decoder(Trace).decode
 
 _COMPRESSION_LEVEL = 1
+_LINKS = "SELECT from_session_id, to_session_id, kind, source FROM session_links"
 
 
 class StoredSession(NamedTuple):
@@ -38,6 +40,8 @@ class StoredSession(NamedTuple):
     """Which of its readings the settings select."""
     is_this_repos: bool
     """It ran in this repo, or was exported to it, so its commits are at the site's `repo_url`."""
+    link: SessionLink | None = None
+    """From the stored session that it continues."""
 
 
 def select_sessions(db: sqlite3.Connection, selection: Selection, exclude: Collection[str]) -> list[StoredSession]:
@@ -52,6 +56,7 @@ def select_sessions(db: sqlite3.Connection, selection: Selection, exclude: Colle
     repeats = {id_ for id_, host in absorbed_sessions(db).items() if host in origins}
     undated = db.execute("SELECT id FROM sessions WHERE started_at IS NULL")
     repeats.update(id_ for (id_,) in undated if is_false_session(id_))
+    links = {row[1]: SessionLink(*row) for row in db.execute(_LINKS)}
     rows = db.execute("""
         SELECT id, digest, ended_at, forked_from, branches,
             EXISTS (SELECT 1 FROM agents WHERE session_id = sessions.id AND kind != 'system')
@@ -59,7 +64,14 @@ def select_sessions(db: sqlite3.Connection, selection: Selection, exclude: Colle
     """)
     return [
         StoredSession(
-            id_, digest, epoch_ms(ended_at), forked_from, bool(has_page), tuple(sorted(origins[id_])), id_ in ours
+            id=id_,
+            digest=digest,
+            end_epoch_ms=epoch_ms(ended_at),
+            forked_from=forked_from,
+            has_page=bool(has_page),
+            origins=tuple(sorted(origins[id_])),
+            is_this_repos=id_ in ours,
+            link=links.get(id_),
         )
         for id_, digest, ended_at, forked_from, branches, has_page in rows
         if id_ in origins and id_ not in repeats and not is_excluded(id_, branches.splitlines(), exclude)
@@ -67,10 +79,15 @@ def select_sessions(db: sqlite3.Connection, selection: Selection, exclude: Colle
 
 
 def load_trace(db: sqlite3.Connection, session: StoredSession) -> Trace:
-    """Ungated. Who spawned whom comes from `orchestration_edges`: it was settled at ingest, once."""
+    """Ungated. Who spawned whom, and who handed it its work, was settled at ingest, once."""
     readings = load_readings(db, session.id)
     chosen = {origin: blob for origin, blob in readings.items() if origin in session.origins}
     trace = without_copies(merge_readings(chosen), copied_responses(db, session.id))
+    if trace.forked_from:
+        # The opening that it copied tells of its origin.
+        trace = replace(trace, handed_from=None, hand_off_source=None)
+    elif session.link and session.link.kind == "hand_off":
+        trace = replace(trace, handed_from=session.link.from_id, hand_off_source=session.link.source)
     if len(chosen) < len(readings):
         return trace  # The rows also tell of a reading that today's settings leave out.
     rows = db.execute(

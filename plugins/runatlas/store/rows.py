@@ -9,6 +9,7 @@ from runatlas.model import Trace
 from runatlas.model.branches import branch_key
 from runatlas.store.conversations import conversation_digests
 from runatlas.store.copies import without_copies
+from runatlas.store.links import followers, write_links, write_origins
 from runatlas.store.payers import Payers, ResponseName, holders, seniority_of, shared_names
 from runatlas.store.queries import Origin, copied_responses, load_readings, merge_readings
 from runatlas.store.steps import STEP_TABLES, insert_steps
@@ -26,6 +27,9 @@ class Unsettled:
         """The shared responses that have gained or lost a holder."""
         self.unwritten: set[str] = set()
         """The sessions that have their responses, and no other rows yet."""
+        self.rewritten: set[str] = set()
+        self.followers: set[str] = set()
+        """The sessions that were linked to one of those before it was rewritten."""
         self.sessions_examined = 0
         """What settling took, once it is done."""
 
@@ -45,6 +49,10 @@ def settling(db: sqlite3.Connection) -> Iterator[Unsettled]:
             for table in ("agents", "orchestration_edges", *STEP_TABLES):
                 db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
             _write_settled(db, merge_readings(readings), readings, payers)
+            copies.rewritten.add(session_id)
+    for session_id in copies.rewritten:
+        copies.followers |= followers(db, session_id)
+    write_links(db, copies.rewritten | copies.followers)
     copies.sessions_examined = len(affected)
 
 
@@ -63,6 +71,8 @@ def rewrite_session(
             rewrite_session(db, session_id, readings, copies)
         return
     copies.unwritten.discard(session_id)
+    copies.rewritten.add(session_id)
+    copies.followers |= followers(db, session_id)
     copies.names |= shared_names(db, session_id)
     db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
     readings = readings or load_readings(db, session_id)
@@ -106,6 +116,7 @@ def _branches_by_key(trace: Trace) -> dict[str, str]:
 
 def _write_settled(db: sqlite3.Connection, trace: Trace, readings: dict[Origin, bytes], payers: dict[str, str]) -> None:
     trace = without_copies(trace, payers)
+    write_origins(db, trace)
     digest = hashlib.sha256(repr(sorted(payers.items())).encode())
     for origin in sorted(readings):
         digest.update(readings[origin])

@@ -7,6 +7,7 @@ import msgspec
 
 from runatlas.model import CallStatus, Span, Trace
 from runatlas.store.copies import without_copies
+from runatlas.store.links import write_links, write_origins
 from runatlas.store.queries import copied_responses, load_readings, merge_readings
 
 STEP_TABLES = ("tool_calls", "file_changes", "session_refs")
@@ -45,11 +46,14 @@ def insert_steps(db: sqlite3.Connection, trace: Trace) -> None:
 
 def insert_steps_of_format_1(db: sqlite3.Connection) -> None:
     """Fills the new tables of a store that is being migrated, and changes no row that it had."""
-    for (session_id,) in db.execute("SELECT id FROM sessions").fetchall():
+    session_ids = [session_id for (session_id,) in db.execute("SELECT id FROM sessions")]
+    for session_id in session_ids:
         # One damaged session must not keep the others from being migrated. It is reported when it is asked for.
         with suppress(msgspec.DecodeError):
-            trace = merge_readings(load_readings(db, session_id))
-            insert_steps(db, without_copies(trace, copied_responses(db, session_id)))
+            trace = without_copies(merge_readings(load_readings(db, session_id)), copied_responses(db, session_id))
+            insert_steps(db, trace)
+            write_origins(db, trace)
+    write_links(db, session_ids)
 
 
 def _status(call: Span) -> CallStatus | None:

@@ -48,7 +48,8 @@ def build_session(draft: SessionDraft, keeps_words: bool) -> BuiltSession:
     branches = _newest_first([name for name, _ in visits])
     opened = [made.value for log in working for made in log.calls.made if made.kind == "pr"]
     repo = SessionRepo(cwd, branches, [*draft.pull_requests, *opened])
-    forked_from = draft.forked_from if is_folder_name(draft.forked_from or "") else None
+    forked_from = _other_session(draft.forked_from, draft)
+    handed_from = _other_session(draft.handed_from, draft)
     calls = (span for log in calling for span in steps.spans_of(log, clock, repo, ids))
     reviews = (replace(s, start_ms=clock.at(s.start_ms), end_ms=clock.maybe_at(s.end_ms)) for s in draft.reviews)
     trace = Trace(
@@ -65,6 +66,10 @@ def build_session(draft: SessionDraft, keeps_words: bool) -> BuiltSession:
         branch_switches=_switches(visits, clock),
         forked_from=forked_from,
         fork_source="fork_marker" if forked_from else None,
+        handed_from=handed_from,
+        hand_off_source="named_transcript" if handed_from else None,
+        slug=one_line(draft.slug),
+        opens_with_plan=draft.opens_with_plan,
         has_conversation=keeps_words,
         agents=tuple(_agent(draft.id, agent, clock) for agent in agents),
         edges=tuple(
@@ -84,6 +89,12 @@ def build_session(draft: SessionDraft, keeps_words: bool) -> BuiltSession:
         notices=draft.notices,
     )
     return BuiltSession(trace, _conversation(working))
+
+
+def _other_session(named: str | None, draft: SessionDraft) -> str | None:
+    if named and named != draft.id and is_folder_name(named):
+        return named
+    return None
 
 
 def _start_of(agent: AgentDraft) -> int | None:

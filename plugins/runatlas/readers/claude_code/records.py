@@ -130,6 +130,7 @@ class Line(_Camel):
     agent_id: str | None = None
     cwd: str | None = None
     git_branch: str | None = None
+    slug: str | None = None
     is_sidechain: bool | None = None
     is_meta: bool | None = None
     is_compact_summary: bool | None = None

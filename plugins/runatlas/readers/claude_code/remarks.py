@@ -17,6 +17,11 @@ _WRAPPER = re.compile(
 )
 
 
+def is_plan(line: Line, text: str) -> bool:
+    """Whether a user's record is a plan that Claude Code hands over to be carried out."""
+    return bool(line.plan_content) or text.startswith(_PLAN_OPENING)
+
+
 def remark_of(text: str, line: Line) -> tuple[RemarkKind, str] | None:
     """Its kind and its words, or None for what tells a reader nothing."""
     if text.startswith(_CAVEATS):
@@ -36,7 +41,7 @@ def remark_of(text: str, line: Line) -> tuple[RemarkKind, str] | None:
         return "message", _unwrapped(text)
     if line.is_meta or line.is_compact_summary or text.startswith(("<system-reminder>", "<ide_")):
         return "reminder", _unwrapped(text)
-    if line.plan_content or text.startswith(_PLAN_OPENING):
+    if is_plan(line, text):
         return "plan", text.removeprefix(_PLAN_OPENING).strip()
     return "prompt", without_preamble(text) or ""
 

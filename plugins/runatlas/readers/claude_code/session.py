@@ -33,6 +33,9 @@ def read_session(session: SessionFiles, options: ReadOptions) -> SessionDraft:
         branches=transcripts.branches or [transcripts.agent_branch or ""],
         opened_ms=transcripts.opened_ms,
         forked_from=transcripts.forked_from,
+        handed_from=transcripts.opening.named_session,
+        slug=transcripts.slug,
+        opens_with_plan=transcripts.opening.has_plan,
         edges=list(drafts.edges()),
         runs=[
             Run(run_id, tree.launchers.get(run_id), workflow.name, workflow.summary, tuple(workflow.phases))

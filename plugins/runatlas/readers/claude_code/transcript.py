@@ -15,6 +15,7 @@ from runatlas.readers.claude_code.history import AgentHistory
 from runatlas.readers.claude_code.labels import is_branch_title
 from runatlas.readers.claude_code.layout import agent_id_of, run_id_of
 from runatlas.readers.claude_code.notifications import Carrier, Idling, Notification
+from runatlas.readers.claude_code.opening import Opening
 from runatlas.readers.claude_code.queue import Queue, Witness
 from runatlas.readers.claude_code.records import LINES, Line, text_of
 from runatlas.readers.claude_code.responses import Response, counts_of, model_name
@@ -58,6 +59,8 @@ class Transcripts(Struct):
     agent_branch: str | None = None
     """Agents in worktrees have branches of their own, so this counts only if main names none."""
     forked_from: str | None = None
+    opening: Opening = field(default_factory=Opening)
+    slug: str | None = None
     opened_ms: int | None = None
     copied_ids: set[str] = set()
     """The records that are marked as copies."""
@@ -91,6 +94,9 @@ class Transcripts(Struct):
         self.ai_title = self.ai_title or later.ai_title
         self.custom_title = self.custom_title or later.custom_title
         self.forked_from = later.forked_from or self.forked_from
+        if later.opening != Opening():
+            self.opening = later.opening
+        self.slug = self.slug or later.slug
         self.cwd = self.cwd or later.cwd
         self.agent_branch = self.agent_branch or later.agent_branch
         self.opened_ms = self.opened_ms or later.opened_ms
@@ -212,7 +218,9 @@ class Transcripts(Struct):
             self.cwd = line.cwd
         if history.id != MAIN:
             self.agent_branch = self.agent_branch or line.git_branch
-        elif line.git_branch and (not self.branches or self.branches[-1][0] != line.git_branch):
+            return
+        self.slug = self.slug or line.slug
+        if line.git_branch and (not self.branches or self.branches[-1][0] != line.git_branch):
             self.branches.append((line.git_branch, t_ms))
 
     def _read_user(self, line: Line, history: AgentHistory, t_ms: int | None) -> None:
@@ -226,6 +234,8 @@ class Transcripts(Struct):
             content = "\n".join([text for text in texts if not _EDITOR_CONTEXT.match(text)] or texts)
         if content is None:
             return
+        if history.id == MAIN and not history.has_own_response:
+            self.opening.read(line, content)
         history.read_text(line, self._read_delivery(content, "task_notification", line), t_ms)
 
     def _read_progress(self, line: Line, history: AgentHistory) -> None:

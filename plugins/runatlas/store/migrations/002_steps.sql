@@ -46,6 +46,21 @@ CREATE TABLE session_branches (
     PRIMARY KEY (session_id, key)
 ) WITHOUT ROWID;
 
+-- Not part of the contract. What each session says of where it came from, out of which the links are made.
+CREATE TABLE session_origins (
+    session_id TEXT PRIMARY KEY REFERENCES sessions (id) ON DELETE CASCADE,
+    seniority TEXT NOT NULL,
+    forked_from TEXT,
+    fork_source TEXT,
+    handed_from TEXT,
+    hand_off_source TEXT,
+    host_slug TEXT,
+    opens_with_plan INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX origins_by_fork ON session_origins (forked_from) WHERE forked_from IS NOT NULL;
+CREATE INDEX origins_by_hand_off ON session_origins (handed_from) WHERE handed_from IS NOT NULL;
+CREATE INDEX origins_by_slug ON session_origins (host_slug, seniority) WHERE host_slug IS NOT NULL;
+
 -- From the earlier session to the later.
 CREATE TABLE session_links (
     from_session_id TEXT NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,

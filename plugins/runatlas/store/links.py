@@ -1,0 +1,72 @@
+"""Finds the links between sessions, whatever the order in which the sessions arrive."""
+
+import sqlite3
+from collections.abc import Iterable
+
+from runatlas.model import Evidence, Trace
+from runatlas.store.payers import seniority_of
+
+# Those that name the session, and the next to begin with its slug.
+_FOLLOWERS = """
+    SELECT session_id FROM session_origins WHERE forked_from = :id OR handed_from = :id
+    UNION
+    SELECT (
+        SELECT session_id FROM session_origins WHERE host_slug = own.host_slug AND seniority > own.seniority
+        ORDER BY seniority LIMIT 1
+    ) FROM session_origins AS own WHERE session_id = :id
+"""
+_LAST_WITH_SLUG = """
+    SELECT session_id FROM session_origins WHERE host_slug = ? AND seniority < ? ORDER BY seniority DESC LIMIT 1
+"""
+# An absent session gives no edge.
+_INSERT_LINK = "INSERT INTO session_links SELECT id, :later, :kind, :source FROM sessions WHERE id = :earlier"
+
+
+def write_origins(db: sqlite3.Connection, trace: Trace) -> None:
+    """Notes what a trace, with its copied history taken out, says of where it came from."""
+    # Two machines may well come up with one slug.
+    host_slug = f"{trace.host_id} {trace.slug}" if trace.slug and trace.start_epoch_ms else None
+    db.execute(
+        "INSERT OR REPLACE INTO session_origins VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            trace.id,
+            seniority_of(trace),
+            trace.forked_from,
+            trace.fork_source,
+            trace.handed_from,
+            trace.hand_off_source,
+            host_slug,
+            trace.opens_with_plan,
+        ),
+    )
+
+
+def followers(db: sqlite3.Connection, session_id: str) -> set[str]:
+    """The sessions whose links may change when this one comes or goes."""
+    return {follower for (follower,) in db.execute(_FOLLOWERS, {"id": session_id}) if follower}
+
+
+def write_links(db: sqlite3.Connection, session_ids: Iterable[str]) -> None:
+    """Writes anew the links that lead to these sessions."""
+    for session_id in session_ids:
+        db.execute("DELETE FROM session_links WHERE to_session_id = ?", (session_id,))
+        for kind, earlier, source in _origins(db, session_id):
+            if earlier != session_id:
+                db.execute(_INSERT_LINK, {"earlier": earlier, "later": session_id, "kind": kind, "source": source})
+
+
+def _origins(db: sqlite3.Connection, session_id: str) -> list[tuple[str, str, Evidence]]:
+    row = db.execute("SELECT * FROM session_origins WHERE session_id = ?", (session_id,)).fetchone()
+    if not row:
+        return []
+    _, seniority, forked_from, fork_source, handed_from, hand_off_source, host_slug, opens_with_plan = row
+    if forked_from:
+        # A fork repeats its origin's opening, which says nothing of the fork.
+        return [("fork", forked_from, fork_source or "fork_marker")]
+    if opens_with_plan and hand_off_source != "named_transcript":
+        earlier = db.execute(_LAST_WITH_SLUG, (host_slug, seniority)).fetchone()
+        if earlier:
+            return [("hand_off", earlier[0], "same_slug")]
+    if handed_from and hand_off_source:
+        return [("hand_off", handed_from, hand_off_source)]
+    return []
