@@ -27,7 +27,7 @@ def test_the_dearest_agent_is_named_with_the_tokens_that_have_no_price(tmp_path)
     session = Session()
     session.main.prompt(0).spawn(1, "a1", "Scout").reply(2)
     session.main.hear(3, "a1").reply(4, model="a-model-of-tomorrow")
-    assert sentences(trace_of(session, tmp_path))[-1].endswith(" of at least $0.0031. 110 tokens have no price.")
+    assert sentences(trace_of(session, tmp_path))[-1].endswith(" of ≥$0.0031. 110 tokens have no price.")
 
 
 def test_agents_that_were_lost_alike_are_counted_once(tmp_path):
