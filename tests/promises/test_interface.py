@@ -28,6 +28,7 @@ COMMANDS = {
     "ingest": f"--scheduler {SHARED}",
     "list": f"--json --since --until --harness --sort {SHARED}",
     "search": f"TEXT --json --since --until --limit {SHARED}",
+    "report": f"--week --json --markdown {SHARED}",
     "show": f"SESSION --json {SHARED}",
     "forget": f"SESSIONS {SHARED}",
     "backup": f"FILE {SHARED}",
@@ -111,6 +112,7 @@ def test_the_urls_and_the_tables(work):
     run("build", "--source", "projects", "--store", "s.db")
     session = f"sessions/{FIRST}/"
     pages = ["", "sessions/", session, f"{session}runs/{RUN}/", "dag/", "cost/", "hosts/", "scenes/errand/", "project/"]
+    pages += ["weeks/"]
     files = [session + name for name in ("graph.svg", "timeline.svg", "trace.json")]
     files += ["dag/graph.dot", "dag/graph.json", "cost/cost.csv", "schemas/trace.json", "schemas/scene.json"]
     files += [f"{page}index.html" for page in pages]

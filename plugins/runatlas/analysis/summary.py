@@ -8,10 +8,12 @@ from runatlas.analysis.diagnoses import CacheMiss, Incident, Place
 from runatlas.analysis.facts import Fact, facts_of
 from runatlas.analysis.findings import Finding, Mention, session_findings
 from runatlas.analysis.prices import plain_model
+from runatlas.analysis.run_summary import RunSummary, summarise_runs
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.shares import Share, shares_of
 from runatlas.analysis.spend import Spend, total
 from runatlas.analysis.status import Label, Status
+from runatlas.analysis.weeks.parts import WeekPart, week_parts
 from runatlas.analysis.wording import day
 from runatlas.model import Agent, AgentKind, Evidence, Harness, Record, Reference
 from runatlas.model.links import SessionLink, links_to
@@ -93,6 +95,8 @@ class SessionSummary(Record, frozen=True, array_like=True):
     default_branch_key: str | None = None
     links: tuple[SessionLink, ...] = ()
     """From the sessions that it continues."""
+    weeks: tuple[WeekPart, ...] = ()
+    runs: tuple[RunSummary, ...] = ()
 
     @property
     def lost(self) -> int:
@@ -163,6 +167,8 @@ def summarise(report: SessionReport) -> SessionSummary:
         rejections=tuple(report.diagnoses.rejections),
         interrupts=tuple(report.diagnoses.interrupts),
         shares=shares_of(report),
+        weeks=week_parts(report),
+        runs=summarise_runs(report),
         default_branch_key=trace.default_branch_key,
         links=links_to(trace),
     )

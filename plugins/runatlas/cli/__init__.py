@@ -17,6 +17,7 @@ _COMMANDS = {
     "list": "sessions",
     "show": "sessions",
     "search": "search",
+    "report": "week",
     "forget": "sessions",
     "backup": "backup",
     "restore": "backup",

@@ -9,6 +9,7 @@ NOTES = "<!--notes-->"
 
 _TABS = {
     "sessions": "Sessions",
+    "weeks": "Weeks",
     "dag": "DAG",
     "cost": "Cost",
     "hosts": "Hosts",
@@ -78,6 +79,11 @@ class Links(Record, frozen=True):
         if call:
             return f"{self.session(session_id)}#{call_anchor(call)}"
         return f"{self.session(session_id)}#{turn_anchor(turn or 1, agent_id)}"
+
+
+def week_path(name: str) -> str:
+    """Where a week's page lies, below the prefix."""
+    return f"weeks/{name}/"
 
 
 def turn_anchor(number: int, agent_id: str = MAIN) -> str:

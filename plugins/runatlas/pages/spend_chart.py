@@ -5,13 +5,14 @@ It is HTML and not a drawing, so that the panels wrap on a phone while their tex
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date
 from typing import NamedTuple
 
 from runatlas.analysis.spend import Spend, total
 from runatlas.analysis.summary import SessionSummary
+from runatlas.analysis.weeks.calendar import week_days, week_name, week_of_day
 from runatlas.analysis.wording import day, dollars
-from runatlas.pages.page import Links
+from runatlas.pages.page import Links, week_path
 
 _UNDATED = day(None)
 
@@ -70,11 +71,11 @@ def week_panels(summaries: Sequence[SessionSummary], links: Links) -> list[Panel
             for miss in summary.cache_misses:
                 missed[day(summary.start_epoch_ms + (miss.place.t_ms or 0))] += miss.cost_usd or 0
     panels = []
-    for monday in sorted({_monday(date.fromisoformat(name)) for name in spends}):
-        dates = [monday + timedelta(days=number) for number in range(7)]
+    for week in sorted({week_of_day(date.fromisoformat(name)) for name in spends}):
+        dates = week_days(week)
         bars = [Bar(one, spends.get(str(one)), missed[str(one)], day_href(str(one), links)) for one in dates]
-        name = f"{monday:%G-W%V}"
-        panels.append(Panel(name, links.page(f"weeks/{name}/"), total(bar.spend for bar in bars if bar.spend), bars))
+        name = week_name(week)
+        panels.append(Panel(name, links.page(week_path(name)), total(bar.spend for bar in bars if bar.spend), bars))
     return panels
 
 
@@ -86,7 +87,3 @@ def highest_usd(panels: Sequence[Panel]) -> float:
 def day_href(name: str, links: Links) -> str:
     """The address of the index, narrowed to the sessions of a day."""
     return f"{links.page('sessions/')}?from={name}&to={name}"
-
-
-def _monday(one: date) -> date:
-    return one - timedelta(days=one.weekday())

@@ -1,6 +1,7 @@
 """Everything that the atlas adds to a site, one piece at a time, so that memory does not grow with the pages."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -18,11 +19,13 @@ from runatlas.pages.dag.downloads import dag_downloads
 from runatlas.pages.dag.levels import dag_page, plan_dag
 from runatlas.pages.listings import hosts_page, index_pages
 from runatlas.pages.moved import moved_session
+from runatlas.pages.other_runs import WaitingPages
 from runatlas.pages.overview import overview_page
 from runatlas.pages.page import Download, Links, Page
 from runatlas.pages.scenes import scene_pages
 from runatlas.pages.search import sessions_file, stem_files, stems_in
 from runatlas.pages.session import session_path
+from runatlas.pages.weeks.site import week_pages
 from runatlas.pipeline.session_pages import build_sessions, cache_key
 from runatlas.pipeline.sessions import Sessions
 from runatlas.privacy.scrub import Scrubber, local_user_names
@@ -33,7 +36,14 @@ from runatlas.store.cache import Cache, open_cache
 if TYPE_CHECKING:
     from runatlas.pages.project import MadeIn, ProjectSite
 
-_SECTIONS = {"": "Agent runs", "sessions/": "Sessions", "dag/": "DAG", "cost/": "Cost", "hosts/": "Hosts"}
+_SECTIONS = {
+    "": "Agent runs",
+    "sessions/": "Sessions",
+    "weeks/": "Weeks",
+    "dag/": "DAG",
+    "cost/": "Cost",
+    "hosts/": "Hosts",
+}
 
 
 class SearchEntry(NamedTuple):
@@ -75,19 +85,22 @@ class Site:
             yield Download(f"schemas/{name}.json", msgspec.json.format(msgspec.json.encode(schema)))
         summaries: list[SessionSummary] = []
         stems: dict[str, str] = {}
-        with open_cache(self.settings.store) as cache:
+        with open_cache(self.settings.store) as cache, tempfile.TemporaryFile() as file:
+            run_pages = WaitingPages(file)
             for built in build_sessions(self.sessions, links, cache, self._records()):
                 summaries.append(built.summary)
                 stems[built.summary.id] = stems_in(built.downloads)
-                yield from built.pages
+                yield from run_pages.hold_back(built.pages)
                 yield from built.downloads
             summaries.sort(key=lambda summary: (summary.start_epoch_ms or 0, summary.id))
+            yield from run_pages.finished(summaries, links)
             yield from self._dag(summaries, cache)
             yield from self._search([summary for summary in summaries if summary.agents], stems, cache)
         yield from (moved_session(old_id, host, links) for old_id, host in self.sessions.moved.items())
         yield from dag_downloads(summaries)
         yield overview_page(summaries, links, list(self._looked()), self.sessions.ingested.other_repos)
         yield from index_pages(summaries, links)
+        yield from week_pages(summaries, links)
         yield from cost_outputs(summaries, links)
         yield hosts_page(summaries, links)
         yield from scene_pages(list(self.scenes.values()), links)

@@ -1,0 +1,52 @@
+"""The list of weeks, and a page for each."""
+
+from collections.abc import Iterator, Sequence
+
+from runatlas.analysis.summary import SessionSummary
+from runatlas.analysis.weeks.totals import Week, week_before, weeks_of
+from runatlas.analysis.wording import plural
+from runatlas.pages.page import Links, Page, week_path
+from runatlas.pages.render import render
+from runatlas.pages.weeks.tables import WeekView, period, time_words
+
+
+def week_pages(summaries: Sequence[SessionSummary], site_links: Links) -> Iterator[Page]:
+    """`weeks/`, and below it each week in which anything is on record."""
+    weeks = weeks_of(summaries)
+    html = render(
+        "weeks/index.html",
+        links=site_links.at("weeks/"),
+        weeks=weeks[::-1],
+        dearest=max(weeks, key=lambda week: week.spend.usd, default=None),
+        spend_usd=sum(week.spend.usd for week in weeks),
+        is_lower_bound=any(week.spend.is_lower_bound for week in weeks),
+        sample=any(week.samples for week in weeks),
+        undated=sum(not summary.weeks for summary in summaries if summary.agents),
+        week_path=week_path,
+        period=period,
+        time_words=time_words,
+    )
+    yield Page("weeks/", "Weeks", str(html), plural(len(weeks), "week"))
+    neighbours = [None, *weeks, None]
+    for earlier, week, later in zip(neighbours, weeks, neighbours[2:], strict=False):
+        yield _week_page(week, earlier, later, site_links)
+
+
+def _week_page(week: Week, earlier: Week | None, later: Week | None, site_links: Links) -> Page:
+    path = week_path(week.name)
+    links = site_links.at(path)
+    view = WeekView(week, week_before(week, [earlier] if earlier else []), links)
+    summary = f"{plural(len(week.sessions), 'session')}, {week.spend.cost} estimated"
+    if week.samples:
+        summary += " (mock data)"
+    html = render(
+        "weeks/week.html",
+        links=links,
+        week=week,
+        view=view,
+        period=period(week),
+        earlier=earlier,
+        later=later,
+        week_path=week_path,
+    )
+    return Page(path, f"Week {week.name}", str(html), summary)

@@ -1,0 +1,257 @@
+"""A week's figures, findings and tables in words, beside the week before. Pages and `report` only lay them out."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from runatlas.analysis.diagnoses import CAUSES
+from runatlas.analysis.weeks.calendar import week_days
+from runatlas.analysis.weeks.tally import Step, Subject, Tally
+from runatlas.analysis.weeks.totals import Week
+from runatlas.analysis.wording import dollars, duration, minute, shorten
+from runatlas.model import MAIN, Provenance
+from runatlas.pages.page import Links
+
+MOST_ROWS = 15
+NOTHING = "–"
+
+
+class Link(NamedTuple):
+    """Words, and where they lead if anywhere."""
+
+    text: str
+    href: str | None = None
+
+
+class Figure(NamedTuple):
+    """One of a week's headline figures."""
+
+    name: str
+    value: str
+    before: str
+    provenance: Provenance
+
+
+class Finding(NamedTuple):
+    """A sentence that ends in a link to a step."""
+
+    words: str
+    link: Link
+    provenance: Provenance
+
+
+class Row(NamedTuple):
+    """A name and its values. A row that sums up many steps lists the first few."""
+
+    name: Link
+    values: tuple[str, ...]
+    steps: tuple[Link, ...] = ()
+    more_steps: int = 0
+
+
+class Table(NamedTuple):
+    """The first `MOST_ROWS` rows of one of a week's tables. A heading that starts with # is of numbers."""
+
+    anchor: str
+    title: str
+    provenance: Provenance
+    note: str
+    headings: tuple[str, ...]
+    rows: list[Row]
+    more_rows: int
+
+
+def period(week: Week) -> str:
+    """Such as `2026-02-02 to 2026-02-08`."""
+    days = week_days(week.number)
+    return f"{days[0]} to {days[-1]}"
+
+
+def time_words(ms: int) -> str:
+    """A sum of working time. It stays in hours, since a day would be taken for a working day."""
+    if ms >= 48 * 3_600_000:
+        return f"{ms / 3_600_000:,.0f} h"
+    return duration(ms) if ms else NOTHING
+
+
+def cause_provenance(misses: Tally) -> str:
+    """How the cause of some misses is known."""
+    if misses.name == "unknown":
+        return "unknown"
+    if misses.observed == misses.count:
+        return "observed"
+    return "partly inferred" if misses.observed else "inferred"
+
+
+def step_href(step: Step, week: Week, links: Links) -> str | None:
+    """The most exact address that a step has. A warm-up has none."""
+    if step.session_id not in week.sessions:
+        return None
+    if step.run_id:
+        return links.page(f"sessions/{step.session_id}/runs/{step.run_id}/")
+    if step.call or step.turn:
+        return links.step(step.session_id, turn=step.turn, call=step.call, agent_id=step.agent_id)
+    session, _ = week.sessions[step.session_id]
+    has_card = step.agent_id != MAIN and any(agent.id == step.agent_id for agent in session.agents)
+    return links.session(step.session_id, step.agent_id if has_card else None)
+
+
+class WeekView:
+    """One week in words."""
+
+    def __init__(self, week: Week, before: Week, links: Links) -> None:
+        self.week = week
+        self.before = before
+        self.links = links
+
+    def figures(self) -> list[Figure]:
+        """The headline figures, each with that of the week before."""
+        readings: list[tuple[str, Callable[[Week], str], Provenance]] = [
+            ("Spend", lambda week: week.spend.short_cost, "estimated"),
+            ("Lost to cache misses", lambda week: week.missed.short_cost, "estimated"),
+            ("Active time", lambda week: time_words(week.active_ms), "inferred"),
+            ("Sessions", lambda week: f"{len(week.sessions):,}", self._recorded),
+            ("Commits", lambda week: f"{len(week.commits):,}", self._recorded),
+            ("Pull requests", lambda week: f"{len(week.pull_requests):,}", self._recorded),
+        ]
+        figures = []
+        for name, read, provenance in readings:
+            before = read(self.before) if self.before.sessions or self.before.spend.responses else "no record"
+            is_unknown = read(self.week) in ("unknown", "unpriced")
+            figures.append(Figure(name, read(self.week), before, "unknown" if is_unknown else provenance))
+        return figures
+
+    def findings(self) -> Iterator[Finding]:
+        """The dearest miss and the longest stall, if there are any."""
+        week = self.week
+        miss = week.top_step("miss")
+        if miss and miss.usd:
+            count = week.count("miss")
+            words = f"A cache miss cost {dollars(miss.usd)} of {week.spend.short_cost}:"
+            if count > 1:
+                words = f"{count:,} cache misses cost {week.missed.short_cost} of {week.spend.short_cost}."
+                words += f" The dearest cost {dollars(miss.usd)}:"
+            yield Finding(words, self._link(miss), "estimated")
+        stall = week.top_step("stall")
+        if stall:
+            count = week.count("stall")
+            words = f"A call to {stall.name} stalled for {duration(stall.ms)}:"
+            if count > 1:
+                words = (
+                    f"Calls stalled {count:,} times. The longest, to {stall.name}, was silent for {duration(stall.ms)}:"
+                )
+            yield Finding(words, self._link(stall), "inferred")
+
+    def tables(self) -> list[Table]:
+        """Those that have rows."""
+        tables = (
+            self._sessions(),
+            self._misses(),
+            self._calls("failure", "failures", "Failures by tool", "Failed"),
+            self._calls("rejection", "rejections", "Rejections by tool", "Rejected"),
+            self._stalls(),
+            self._agents("agent type", "types", "Agent types", "Agents"),
+            self._agents("workflow", "workflows", "Workflows", "Runs"),
+            self._results("commits", "Commits", "Commit", self.week.commits),
+            self._results("pull-requests", "Pull requests", "Pull request", self.week.pull_requests),
+        )
+        return [table for table in tables if table.rows]
+
+    @property
+    def _recorded(self) -> Provenance:
+        return "mock" if self.week.samples else "observed"
+
+    def _sessions(self) -> Table:
+        ranked = sorted(self.week.sessions.values(), key=lambda pair: -pair[1].spend.usd)
+        rows = [
+            Row(
+                Link(session.title, self.links.session(session.id)), (part.spend.short_cost, time_words(part.active_ms))
+            )
+            for session, part in ranked[:MOST_ROWS]
+        ]
+        note = "Dearest first, with only what each did in this week."
+        headings = ("Session", "#Cost", "#Active")
+        return Table("sessions", "Sessions", "estimated", note, headings, rows, len(ranked) - len(rows))
+
+    def _misses(self) -> Table:
+        def values(tally: Tally, before: Tally) -> tuple[str, ...]:
+            return cause_provenance(tally), f"{tally.count:,}", tally.spend.short_cost, _cost_before(before)
+
+        note = "What was paid for context that the cache had held, less the price of reading it."
+        headings = ("Cause", "Cause is", "#Misses", "#Cost", "#Week before")
+        return Table("misses", "Cache misses by cause", "estimated", note, headings, *self._rows("miss", values))
+
+    def _calls(self, subject: Subject, anchor: str, title: str, heading: str) -> Table:
+        def values(tally: Tally, before: Tally) -> tuple[str, ...]:
+            return _share(tally.count, tally.out_of), _share(before.count, before.out_of)
+
+        headings = ("Tool", f"#{heading}", "#Week before")
+        return Table(anchor, title, self._recorded, "", headings, *self._rows(subject, values))
+
+    def _stalls(self) -> Table:
+        tally = self.week.tally("stall", "")
+        rows = [Row(self._link(step), (step.name, duration(step.ms))) for step in tally.steps]
+        note = "Calls that gave no sign of life for over 15 minutes."
+        longest = self.before.top_step("stall")
+        if longest:
+            note += f" The week before had {self.before.count('stall'):,}, the longest of {duration(longest.ms)}."
+        headings = ("Call", "Tool", "#Stalled")
+        return Table("stalls", "Longest stalls", "inferred", note, headings, rows, tally.count - len(rows))
+
+    def _agents(self, subject: Subject, anchor: str, title: str, heading: str) -> Table:
+        def values(tally: Tally, before: Tally) -> tuple[str, ...]:
+            lost = _share(tally.lost, tally.out_of)
+            return f"{tally.count:,}", tally.spend.short_cost, _cost_before(before), time_words(tally.ms), lost
+
+        note = "Lost agents never reported back, which is inferred where no record says so."
+        headings = (subject.capitalize(), f"#{heading}", "#Cost", "#Week before", "#Active", "#Lost")
+        return Table(anchor, title, "estimated", note, headings, *self._rows(subject, values))
+
+    def _results(self, anchor: str, title: str, heading: str, made: dict[str, Step]) -> Table:
+        latest = sorted(made.values(), key=lambda step: -step.epoch_ms)[:MOST_ROWS]
+        rows = [Row(Link(_result_name(step), self._link(step).href), (minute(step.epoch_ms)[:10],)) for step in latest]
+        return Table(anchor, title, self._recorded, "", (heading, "Day"), rows, len(made) - len(rows))
+
+    def _rows(self, subject: Subject, values: Callable[[Tally, Tally], tuple[str, ...]]) -> tuple[list[Row], int]:
+        tallies = self.week.tallies(subject)
+        rows = []
+        for tally in tallies[:MOST_ROWS]:
+            steps = tuple(self._priced_link(step) for step in tally.steps)
+            before = self.before.tally(subject, tally.name)
+            rows.append(Row(Link(_name(tally)), values(tally, before), steps, tally.count - len(steps)))
+        return rows, len(tallies) - len(rows)
+
+    def _link(self, step: Step) -> Link:
+        title = "A warm-up"
+        if step.session_id in self.week.sessions:
+            session, _ = self.week.sessions[step.session_id]
+            title = shorten(session.title, 60)
+        return Link(f"{title}, {minute(step.epoch_ms)}", step_href(step, self.week, self.links))
+
+    def _priced_link(self, step: Step) -> Link:
+        link = self._link(step)
+        if not step.usd:
+            return link
+        return Link(f"{dollars(step.usd)} · {link.text}", link.href)
+
+
+def _name(tally: Tally) -> str:
+    if tally.subject == "miss":
+        return CAUSES[tally.name].capitalize()
+    return tally.name
+
+
+def _cost_before(before: Tally) -> str:
+    return before.spend.short_cost if before.count else NOTHING
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part:,} of {whole:,}" if whole else NOTHING
+
+
+def _result_name(step: Step) -> str:
+    """A commit by its short hash and its subject, and a pull request by its repo and number."""
+    value, _, subject = step.name.partition(" ")
+    if "/" in value:
+        place, _, number = value.rpartition("/")
+        return f"{place.removesuffix('/pull').rpartition('/')[2]} #{number}"
+    return f"{value[:7]} {subject}".strip()
