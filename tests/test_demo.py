@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import runatlas
+from runatlas.analysis.findings import session_findings
 from runatlas.analysis.made import made_by
 from runatlas.pipeline.sessions import ViewOptions
 
@@ -17,3 +18,11 @@ def test_the_long_conversation_has_each_kind_of_trouble():
     assert (len(found.stalls), len(found.retry_loops), len(found.rejections)) == (1, 1, 1)
     assert found.context_jump.tools == ("Read",)
     assert (len(trace.compactions), len(made_by(trace).commits)) == (1, 4)
+    assert [finding.sentence for finding in session_findings(report)] == [
+        "One Bash call showed no sign of life for 34 min. That is not counted as active time.",
+        "3 cache misses cost $3.39 of $7.38; one came after the cache had expired, "
+        "and one came after the model changed. The dearest cost $1.27.",
+        "The context grew by 58.5k tokens with one Read call; 26 later requests carried them.",
+        "3 Bash calls failed on the same target, with no success between.",
+        "One Edit call was rejected.",
+    ]

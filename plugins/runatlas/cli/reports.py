@@ -14,6 +14,7 @@ from runatlas.analysis.wording import duration
 from runatlas.draw.session_graph import status_words
 from runatlas.draw.symbols import STATES, provenance_words
 from runatlas.model import Agent
+from runatlas.pages.page import Links
 
 
 def session_row(report: SessionReport) -> dict[str, Any]:
@@ -45,10 +46,21 @@ def session_json(report: SessionReport) -> dict[str, Any]:
     """A session as `show --json` prints it. Here `agents` is a list, where a row has a count."""
     return session_row(report) | {
         "agents": [_agent(report, agent) for agent in report.tree.ordered],
-        "findings": [{"text": f.sentence, "provenance": f.label.provenance} for f in session_findings(report)],
+        "findings": finding_rows(report),
         "critical_path": [section._asdict() for section in report.path],
         "cache_misses": [_cache_miss(miss) for miss in report.diagnoses.cache_misses],
     }
+
+
+def finding_rows(report: SessionReport) -> list[dict[str, Any]]:
+    """A session's findings. `url` is relative to the prefix, and leads to the step if the finding is about one."""
+    rows = []
+    for finding in session_findings(report):
+        url = Links().session(report.trace.id)
+        if finding.place:
+            url = Links().step(report.trace.id, **finding.place.address)
+        rows.append({"text": finding.sentence, "provenance": finding.label.provenance, "url": url})
+    return rows
 
 
 def tree_lines(report: SessionReport) -> Iterator[str]:

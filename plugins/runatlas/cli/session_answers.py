@@ -4,11 +4,10 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from runatlas.analysis.findings import session_findings
 from runatlas.analysis.outline import Step, TurnOutline, time_of
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.wording import shorten
-from runatlas.cli.reports import session_row
+from runatlas.cli.reports import finding_rows, session_row
 from runatlas.model import Remark, Span
 from runatlas.model.conversation import GatedConversation
 from runatlas.pipeline.search.archive import iso_time, step_url
@@ -19,7 +18,6 @@ Row = dict[str, Any]
 PAGE_CHARS = 20_000
 _PIECE_CHARS = 4_000
 _LINE_CHARS = 200
-_MOST_FINDINGS = 20
 _CHANGES_TO_A_ROW = 20
 
 
@@ -41,11 +39,10 @@ def overview(report: SessionReport, agent_id: str | None, offset: int, limit: in
     agent_ids = [agent_id] if agent_id else [agent.id for agent in report.tree.ordered]
     rows = [_turn(report, turn) for id_ in agent_ids for turn in report.outline.turns(id_)]
     turns, next_offset = page_of(rows, offset, limit)
-    findings = session_findings(report)[:_MOST_FINDINGS]
     return session_row(report) | {
         "url": step_url(report.trace.id),
         "privacy": report.trace.level,
-        "findings": [{"text": finding.sentence, "provenance": finding.label.provenance} for finding in findings],
+        "findings": finding_rows(report),
         "turns": turns,
         "total": len(rows),
         "next_offset": next_offset,
