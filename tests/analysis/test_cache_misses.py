@@ -1,16 +1,20 @@
 """Sonnet 4.6 costs $3 a million tokens of input, $3.75 or $6 to write to the cache, and $0.30 to read from it."""
 
 import json
+import shutil
 from collections import Counter
 
 import pytest
 
+import runatlas
+from runatlas.analysis.diagnoses import CAUSES
 from runatlas.analysis.session import SessionReport
-from runatlas.model import MAIN, step_id
+from runatlas.model import LEVELS, MAIN, step_id
+from runatlas.model.merge import merge
 from runatlas.privacy.gate import gate
 from runatlas.store.database import open_store
 from runatlas.store.queries import StoredSession, load_trace
-from tests.running import query, report_of, run
+from tests.running import query, report_of, run, trace_of
 from tests.transcripts import FIRST, OPUS, Session, tokens
 
 
@@ -124,6 +128,69 @@ def test_a_change_of_model_comes_before_a_pause(tmp_path):
     main = conversation(HELD).main.prompt(9000).reply(9001, usage=sent(write=100_000), model=OPUS)
     (miss,) = misses(main.session, tmp_path)
     assert (miss.cause, miss.label.provenance) == ("model_changed", "inferred")
+
+
+def with_diagnostics(diagnostics):
+    """A miss after a long pause. Only the middle one of its three lines has diagnostics."""
+    main = conversation(HELD).main.prompt(9000)
+    for t in (9001, 9002, 9003):
+        main.reply(t, id="msg_miss", usage=sent(write=100_000))
+    main.records[-2]["message"]["diagnostics"] = diagnostics
+    return main.session
+
+
+def because(word):
+    return {"cache_miss_reason": {"type": word, "cache_missed_input_tokens": 90_000}}
+
+
+@pytest.mark.parametrize("word", sorted(CAUSES.keys() - {"unknown"}))
+def test_the_harnesss_own_word_comes_first(word, tmp_path):
+    (miss,) = misses(with_diagnostics(because(word)), tmp_path)
+    assert (miss.cause, miss.label.provenance) == (word, "observed")
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_a_word_that_is_not_known_never_passes_the_gate(level, tmp_path):
+    report = report_of(with_diagnostics(because("jdoe77 left")), tmp_path, level)
+    assert [usage.cache_miss_reason for usage in report.trace.usage] == [None, "other"]
+
+
+@pytest.mark.parametrize(
+    "diagnostics",
+    [None, "on", {"cache_miss_reason": None}, {"cache_miss_reason": []}, because(7), because("unavailable")],
+)
+def test_diagnostics_that_give_no_reason_leave_it_to_be_inferred(diagnostics, tmp_path):
+    (miss,) = misses(with_diagnostics(diagnostics), tmp_path)
+    assert (miss.tokens, miss.cause, miss.label.provenance) == (100_000, "expired", "inferred")
+
+
+def test_a_merge_keeps_the_reason_of_either_side(tmp_path):
+    bare = trace_of(with_diagnostics(None), tmp_path)
+    told = trace_of(with_diagnostics(because("tools_changed")), tmp_path)
+    for merged in (merge(bare, told), merge(told, bare)):
+        assert merged.usage[-1].cache_miss_reason == "tools_changed"
+
+
+def test_the_reason_outlasts_the_transcript_in_the_store_and_in_a_trace_file(work):
+    folder = with_diagnostics(because("tools_changed")).write("projects")
+    run("ingest", "--source", "projects", "--store", "one.db")
+    shutil.rmtree(folder)
+    run("export", "--all", "--privacy", "structure", "--source", "projects", "--store", "one.db")
+    shown = json.loads(run("show", FIRST, "--json", "--source", "traces", "--store", "other.db").stdout)
+    assert [miss["cause"] for miss in shown["cache_misses"]] == ["tools_changed"]
+
+
+def test_real_reasons_are_read(shared):
+    traces = runatlas.read(shared / "corpus/claude-code/irrlicht")
+    reasons = {usage.cache_miss_reason for trace in traces for usage in trace.usage}
+    assert reasons == {None, "messages_changed", "model_changed", "system_changed", "tools_changed"}
+
+
+def test_what_an_advisor_was_sent_is_no_request_of_the_agent(tmp_path):
+    advice = {"type": "advisor_message", "model": OPUS, "input_tokens": 100_000, "output_tokens": 50}
+    report = report_of(conversation(HELD | {"iterations": [advice]}, sent(read=100_000, write=500)), tmp_path)
+    assert [usage.model for usage in report.trace.usage if usage.aside] == [OPUS]
+    assert report.diagnoses.cache_misses == []
 
 
 def test_show_lists_the_misses_of_all_agents_in_order_of_time(work):

@@ -16,6 +16,9 @@ _PROVIDERS = frozenset(_PROVIDER_NAMES.split())
 _LOCAL_PROVIDER = re.compile(r"ollama|lm.?studio|llama.?cpp|vllm|mlx|local")
 _TIERS = frozenset({"auto", "batch", "fast", "flex", "priority", "scale", "ultrafast"})
 _REGIONS = frozenset({"eu", "us"})
+_MISS_REASONS = frozenset(
+    {"expired", "messages_changed", "model_changed", "previous_message_not_found", "system_changed", "tools_changed"}
+)
 
 
 def public_provider(provider: str | None) -> str | None:
@@ -36,3 +39,8 @@ def public_tier(tier: str | None) -> str | None:
 def public_region(region: str | None) -> str | None:
     """One that is not known stays a region."""
     return region if region is None or region in _REGIONS else _OTHER
+
+
+def public_miss_reason(reason: str | None) -> str | None:
+    """Why a request missed the cache. One that is not known still says that the harness gave a reason."""
+    return reason if reason is None or reason in _MISS_REASONS else _OTHER

@@ -35,7 +35,7 @@ from runatlas.model import (
 )
 from runatlas.model.branches import BRANCH_KEY, BranchSwitch, branch_key
 from runatlas.model.rewrite import in_order
-from runatlas.privacy.billing import public_provider, public_region, public_tier
+from runatlas.privacy.billing import public_miss_reason, public_provider, public_region, public_tier
 from runatlas.privacy.scrub import MARKER, Scrubber, local_user_names
 from runatlas.privacy.tools import public_tool_name
 from runatlas.readers.builder.labels import unless_quoted
@@ -242,6 +242,8 @@ def _usage(usage: Usage, agent_id: str, scrub: Callable[[str], str]) -> Usage:
         provider=public_provider(usage.provider),
         tier=public_tier(usage.tier),
         region=public_region(usage.region),
+        aside=usage.aside,
+        cache_miss_reason=public_miss_reason(usage.cache_miss_reason),
     )
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from runatlas.readers.omp import OmpReader
-from tests.readers.omp.builder import call, header, prompt, read, reply, write
+from tests.readers.omp.builder import call, entry, header, prompt, read, reply, write
 from tests.running import run
 
 
@@ -24,6 +24,17 @@ def test_a_tools_own_spend_counts_under_no_guessed_model(tmp_path):
     write(tmp_path, "", header(), prompt(1), *spending("research"), reply(4))
     assert totals(tmp_path) == (1020, 5.5)
     assert sorted(usage.model for usage in read(tmp_path).usage) == ["m", "m", "unknown"]
+
+
+def test_what_a_tool_or_a_compaction_spent_is_no_request_of_the_conversation(tmp_path):
+    compaction = entry(5, "compaction", usage={"input": 700, "output": 70})
+    write(tmp_path, "", header(), prompt(1), *spending("research"), reply(4), compaction)
+    assert [(one.input, one.aside) for one in read(tmp_path).usage] == [
+        (10, False),
+        (1000, True),
+        (10, False),
+        (700, True),
+    ]
 
 
 def test_the_sessions_cost_includes_it(tmp_path):

@@ -75,12 +75,21 @@ class Block(_Snake):
     is_error: bool | None = None
 
 
+class CacheMissReason(_Snake):
+    type: str | None = None
+
+
+class Diagnostics(_Snake):
+    cache_miss_reason: CacheMissReason | None = None
+
+
 class Message(_Snake):
     id: str | None = None
     model: str | None = None
     content: str | list[Block] | None = None
     stop_reason: str | None = None
     usage: Tokens | None = None
+    diagnostics: Diagnostics | None = None
 
 
 class ModelCall(_Camel):

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from runatlas.model import Counts, Usage, larger_counts, response_key
 from runatlas.model.values import count, one_line
-from runatlas.readers.claude_code.records import Line, Message, Tokens
+from runatlas.readers.claude_code.records import Diagnostics, Line, Message, Tokens
 
 # A count that was logged as the stream began is at most this. The final count has a stop reason, or is larger.
 _EARLY_OUTPUT_TOKENS = 30
@@ -36,10 +36,13 @@ class Response(Struct, gc=False):
     """What advisors, and models that declined the request, spent on it."""
     relayed_key: str | None = None
     """Without a request id, its key in a parent's progress records, which begin at its first call."""
+    cache_miss_reason: str | None = None
+    aside: bool = False
 
     def absorb(self, copy: "Response") -> None:
         self.counts = larger_counts(self.counts, copy.counts)
         self.stopped |= copy.stopped
+        self.cache_miss_reason = self.cache_miss_reason or copy.cache_miss_reason
         self.other_models = max(self.other_models, copy.other_models, key=len)
 
     def usage(self, agent_id: str) -> Iterator[Usage]:
@@ -58,11 +61,18 @@ class Response(Struct, gc=False):
             written_chars=self.chars + self.call_chars if partial else 0,
             inherited=self.inherited,
             reported_usd=self.reported_usd,
+            aside=self.aside,
+            cache_miss_reason=self.cache_miss_reason,
         )
         for index, (model, counts) in enumerate(self.other_models):
             request_key = self.request_key and response_key(self.request_key, str(index))
             key = response_key(self.key, str(index))
-            yield Usage(agent_id, key, model, request_key, t_ms, *counts, inherited=self.inherited, region=self.region)
+            yield Usage(
+                *(agent_id, key, model, request_key, t_ms, *counts),
+                inherited=self.inherited,
+                region=self.region,
+                aside=True,
+            )
 
 
 class Responses(Struct):
@@ -120,6 +130,8 @@ class Responses(Struct):
             response.reported_usd = line.costUSD
         if tokens:
             _note_extras(response, tokens)
+        if message.diagnostics:
+            _note_diagnostics(response, message.diagnostics)
         return response, is_new
 
     def _find(self, key: str | None) -> Response | None:
@@ -137,6 +149,13 @@ class Responses(Struct):
 
 def _has_call(message: Message) -> bool:
     return isinstance(message.content, list) and any(block.type == "tool_use" for block in message.content)
+
+
+def _note_diagnostics(response: Response, diagnostics: Diagnostics) -> None:
+    reason = diagnostics.cache_miss_reason
+    # "unavailable" says that the provider could not tell, so the cause is left to be inferred.
+    if reason and reason.type and reason.type != "unavailable":
+        response.cache_miss_reason = one_line(reason.type)
 
 
 def _note_extras(response: Response, tokens: Tokens) -> None:

@@ -142,7 +142,7 @@ class Transcripts(Struct):
             if (came := line.attachment.came) and came.usage:
                 key = response_key(MODEL_CALLS, line.uuid or came.request_id or str(line.timestamp))
                 counts, t_ms = counts_of(came.usage), epoch_ms(line.timestamp)
-                call = Response(key, None, model_name(came.model or model), t_ms, counts, stopped=True)
+                call = Response(key, None, model_name(came.model or model), t_ms, counts, stopped=True, aside=True)
                 call.inherited = bool(self._origin(line))
                 history.responses.all.append(call)
 
