@@ -13,7 +13,7 @@ from mkdocs.config import load_config
 
 from runatlas.cli.options import load_settings
 from runatlas.pipeline.watch import Pace, Snapshot, take_snapshot
-from runatlas.plugin.publishing import level_for, settings_for
+from runatlas.plugin.publishing import level_for, settings_for, warn_if_served_to_others
 from tests.running import build_site, contents, make_site, run, spawn
 from tests.transcripts import FIRST, family
 
@@ -71,6 +71,23 @@ def test_serving_to_the_network_is_at_the_published_level(work):
     configs = [load_config("mkdocs.yml", dev_addr=f"{host}:8000") for host in ("127.0.0.1", "localhost", "192.0.2.1")]
     levels = [level_for("serve", settings_for("serve", {}, config), config) for config in configs]
     assert levels == ["full", "full", "labels"]
+
+
+@pytest.mark.parametrize(
+    ("host", "level", "said"),
+    [
+        ("192.0.2.1", "transcript", "everyone who can reach 192.0.2.1:8000 can read source code and command output"),
+        ("192.0.2.1", "full", "everyone who can reach 192.0.2.1:8000 can read prompts and answers"),
+        ("192.0.2.1", "labels", None),
+        ("127.0.0.1", "transcript", None),
+    ],
+)
+def test_serving_text_to_the_network_warns(work, monkeypatch, host, level, said):
+    make_site(work)
+    lines = []
+    monkeypatch.setattr("runatlas.plugin.publishing.log.info", lambda form, *values: lines.append(form % values))
+    warn_if_served_to_others("serve", level, load_config("mkdocs.yml", dev_addr=f"{host}:8000"))
+    assert [said in line for line in lines] == ([True] if said else [])
 
 
 def rebuilds(snapshots, build_s):

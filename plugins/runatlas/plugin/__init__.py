@@ -107,6 +107,7 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
         if self._command == "serve":
             self._follower.note_sources(settings)
         level = publishing.level_for(self._command, settings, config)
+        publishing.warn_if_served_to_others(self._command, level, config)
         self._site = Site(settings, level, config.use_directory_urls, publishing.svg_link_attribute(config))
         if self._is_dirty:
             leftovers.remove_earlier_pages(Path(config.site_dir, settings.prefix), files)

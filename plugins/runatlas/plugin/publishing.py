@@ -145,6 +145,15 @@ def announce(command: str, site: Site, size_bytes: int) -> None:
         log.warning("runatlas: the atlas takes %d MB; GitHub Pages allows 1,000. See `exclude`.", size_bytes // 10**6)
 
 
+def warn_if_served_to_others(command: str, level: Level, config: MkDocsConfig) -> None:
+    """A preview that other machines can reach publishes its text as a build does."""
+    if command != "serve" or _is_private(command, config):
+        return
+    if warning := warning_at(level, f"everyone who can reach {config.dev_addr} can read"):
+        # Not a WARNING, for the same reason as in `announce`.
+        log.info("runatlas: WARNING: %s", warning)
+
+
 def _without_auto(settings: Settings) -> Settings:
     named = tuple(source for source in settings.sources if source.path != AUTO)
     return dataclasses.replace(settings, sources=named)
