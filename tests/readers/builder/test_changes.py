@@ -85,3 +85,19 @@ def test_git_says_where_the_root_is(tmp_path):
     for folder in ("shop/src", "link/src"):
         assert placed("a.py", str(tmp_path / folder)) == ("src/a.py", False)
         assert placed("../README.md", str(tmp_path / folder)) == ("README.md", False)
+
+
+@pytest.mark.parametrize(
+    ("action", "subject", "line"),
+    [
+        ("read", "/work/shop/.worktrees/3/src/cart.py", "src/cart.py"),
+        ("read", "/work/shop/src/cart.py", "src/cart.py"),
+        ("read", "/work/shopping/cart.py", "/work/shopping/cart.py"),
+        ("search", "/work/shop/src/**/*.py", "src/**/*.py"),
+        ("search", r"total\(.*/../x", r"total\(.*/../x"),
+        ("shell", "/work/shop/run.sh", "/work/shop/run.sh"),
+    ],
+)
+def test_a_file_in_any_checkout_of_the_repo_is_named_from_its_root(action, subject, line):
+    trace = trace_of(CallStarted("c", T0, "tool", action, subject), cwd="/work/shop/.worktrees/3")
+    assert [span.text for span in trace.spans] == [line]

@@ -94,6 +94,17 @@ class SessionRepo:
                 return below[worktree.end() if worktree else 0 :].lstrip("/")
         return None
 
+    def shortened(self, text: str) -> str:
+        """An absolute path inside a checkout, from that checkout's root. Any other text stays as it is."""
+        slashed = text.replace("\\", "/")
+        if not slashed.startswith("/") and not _DRIVE.match(slashed):
+            return text
+        inside = self.relative(text)
+        if not inside or not slashed.endswith(inside):
+            return text
+        # Its own spelling, since a backslash in a search pattern parts no folders.
+        return text[-len(inside) :]
+
 
 def _repository_at(folder: str | None) -> Repository | None:
     if not folder or not os.path.isabs(folder) or not os.path.isdir(folder):

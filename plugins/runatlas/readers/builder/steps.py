@@ -52,9 +52,17 @@ def spans_of(log: AgentLog, clock: Clock, repo: SessionRepo, agent_ids: Containe
             end_ms=clock.maybe_at(span.end_ms),
             other_id=span.other_id if span.other_id in agent_ids else None,
             target=None if span.target is None else targets.setdefault(span.target, len(targets) + 1),
+            text=_line_of(span, repo),
             changes=span.changes and tuple(_placed(change, repo) for change in span.changes),
             alive_ms=span.alive_ms and _signs_of_life(span),
         )
+
+
+def _line_of(span: Span, repo: SessionRepo) -> str | None:
+    """A file is named as its changes are, also when it lies in another checkout of the repo."""
+    if span.text and span.action in ("read", "edit", "search"):
+        return repo.shortened(span.text)
+    return span.text
 
 
 def _signs_of_life(span: Span) -> tuple[tuple[int, int], ...]:
