@@ -195,3 +195,8 @@ def test_an_mcp_client_finds_a_phrase_and_reads_its_turn():
     # The browser tests leave an event loop running in the main thread.
     with ThreadPoolExecutor(1) as thread:
         thread.submit(anyio.run, talk).result()
+
+
+def test_a_full_hash_finds_a_commit_that_is_on_record_by_its_short_one():
+    assert [row["matched"] for row in found("1a2b3c4" + "e" * 33, "--privacy", "labels")] == ["commit"]
+    assert found("1a2b3c5" + "e" * 33, "--privacy", "labels") == []

@@ -15,6 +15,8 @@ _LEAD_CHARS = 60
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _NOT_A_WORD = re.compile(r"[\W_]+")
 _PHRASE_OR_WORD = re.compile(r'["“”„]([^"“”„]*)["“”„]|(\S+)')
+# A commit is often on record by its short hash only.
+_FULL_HASH = re.compile(r"\A([0-9a-f]{7})[0-9a-f]{33}\Z", re.IGNORECASE)
 _PIECE = re.compile(rf"\S{{1,{_LEAD_CHARS}}} ?")
 # Thai, Lao, Myanmar and Khmer; Chinese, Japanese and Korean. A word in these has no space on both sides.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\ud7ff\U00020000-\U0003ffff]")
@@ -32,7 +34,7 @@ def read_query(text: str) -> Query:
     text = text.encode(errors="replace").decode()  # A terminal may hand over bytes that are not UTF-8.
     if not text.strip():
         raise RunatlasError("the text to find is empty; give a word, or a phrase in quotes.")
-    folded = [fold(phrase or word) for phrase, word in _PHRASE_OR_WORD.findall(text)]
+    folded = [fold(phrase or _FULL_HASH.sub(r"\1", word)) for phrase, word in _PHRASE_OR_WORD.findall(text)]
     terms = tuple(dict.fromkeys(_term(words) for words in folded if words))
     if len(terms) > _MOST_TERMS:
         raise RunatlasError(f"the text to find has over {_MOST_TERMS} words; give fewer, or put them in quotes.")
