@@ -8,7 +8,9 @@ from playwright.sync_api import expect
 
 from runatlas.analysis.session import SessionReport
 from runatlas.model import MAIN, Span, Turn
+from runatlas.model.conversation import GatedConversation
 from runatlas.model.ids import step_id
+from runatlas.pages.conversation.turn import Turns, folded
 from runatlas.pages.page import Links, Page
 from runatlas.pages.session import Surroundings, session_outputs
 from tests.running import report_of
@@ -24,6 +26,9 @@ def coupons():
     for number in range(3):
         main.call(11 + number, "Read", f"read-{number}", file_path=f"/work/shop/src/part{number}.py")
         main.result(11 + number, f"read-{number}", f"the text of part {number}")
+    for number in range(2):
+        edit = {"file_path": f"/work/shop/src/part{number}.py", "old_string": "drop", "new_string": "keep"}
+        main.call(15 + number, "Edit", f"edit-{number}", **edit).result(15 + number, f"edit-{number}")
     main.spawn(20, "a1", "Check the till").reply(21, "The till adds up.")
     main.hear(22, "a1").reply(23, "Kept.")
     return session
@@ -61,8 +66,50 @@ def test_a_turn_says_what_was_asked_and_a_spawn_leads_there_and_back(page, addre
     expect(page.locator(f"#{CALL} > summary > span")).to_have_text("src/part2.py")
     page.locator(".ra-spawn a").click()
     expect(page.locator(".ra-marked")).to_contain_text("The till adds up.")
+    expect(page.get_by_text("The till adds up.").locator("visible=true")).to_have_count(1)
     page.get_by_text("Back to main").click()
     expect(page.locator(".ra-spawn.ra-marked")).to_be_focused()
+
+
+def test_one_press_opens_every_diff_or_shuts_every_turn(page, address):
+    page.goto(address("transcript") + "conversation/")
+    for button, diffs, prompts in [
+        ("Open all diffs", 2, 3),
+        ("Shut all turns", 0, 0),
+        ("Open all turns", 2, 3),
+        ("Shut all diffs", 0, 3),
+    ]:
+        page.get_by_role("button", name=button).press("Enter")
+        expect(page.locator(".ra-diff:visible")).to_have_count(diffs)
+        expect(page.locator(".ra-is-prompt:visible")).to_have_count(prompts)
+
+
+def rows_of(report, agent_id=MAIN, conversation=None):
+    return Turns(report, conversation or GatedConversation()).rows(report.outline.turns(agent_id)[-1])
+
+
+def test_a_todo_call_says_what_it_changed(tmp_path):
+    session = Session()
+    main = session.main.prompt(0)
+    for t, status in enumerate(("pending", "in_progress"), 1):
+        todos = [{"content": "Count", "status": status}, {"content": "Pay", "status": "pending"}]
+        main.call(t, "TodoWrite", f"todo-{t}", todos=todos).result(t, f"todo-{t}")
+    lines = [row.target for row in rows_of(report_of(session, tmp_path, "full")) if row.name == "Todo"]
+    assert lines == ["pending: Count; pending: Pay", "in progress: Count"]
+
+
+def test_a_fold_names_the_tools_of_its_other_calls(tmp_path):
+    session = Session()
+    main = session.main.prompt(0)
+    for t, tool in enumerate(("mcp__desk__list", "mcp__desk__close", "mcp__desk__close"), 1):
+        main.call(t, tool, f"call-{t}").result(t, f"call-{t}")
+    *_, fold = folded(rows_of(report_of(session, tmp_path, "full")))
+    assert (fold.words, fold.targets) == ("3 other calls", "mcp__desk__list, mcp__desk__close")
+
+
+def test_a_subagent_ends_on_its_answer_if_no_reply_holds_it(tmp_path):
+    last = rows_of(report_of(coupons(), tmp_path, "full"), "a1")[-1]
+    assert (last.name, last.texts[0][1].striptags()) == ("Answer", "The till adds up.")
 
 
 def test_a_link_to_no_step_says_so(page, address):

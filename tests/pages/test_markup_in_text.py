@@ -17,8 +17,8 @@ INJECTED = """() => [...document.querySelectorAll(".ra *, .ra-found *")]
   .filter((e) => e.matches("script, img, iframe, object, embed, form, style, [href^='javascript' i]")
     || e.getAttributeNames().some((name) => name.startsWith("on")))
   .map((e) => e.outerHTML)"""
-# Prose is Markdown, in which an address that cannot be followed is only said.
-AS_PROSE = {MARKUP[3]: "a (javascript:pwned()) b &"}
+# Prose is Markdown, from which a script's address is dropped.
+AS_PROSE = {MARKUP[3]: "a b &"}
 EACH_TEXT = pytest.mark.parametrize(("number", "text"), list(enumerate(MARKUP)))
 
 
@@ -65,8 +65,8 @@ def test_a_page_shows_it_literally(page, hostile_site, serve, number, text):
 
 @EACH_TEXT
 def test_the_conversation_shows_it_literally_in_prose_code_output_and_diffs(page, hostile_site, serve, number, text):
-    page.goto(f"{serve(hostile_site)}atlas/sessions/{marked_up(number).id}/#turn-1-a1")
-    turn = page.locator("#turn-1-a1.ra-marked")
+    page.goto(f"{serve(hostile_site)}atlas/sessions/{marked_up(number).id}/conversation/")
+    turn = page.locator("#turn-1-a1")
     expect(turn.locator(".ra-is-reply .ra-prose").last).to_have_text(AS_PROSE.get(text, text))
     for selector in (".ra-prose code", ".ra-prose .ra-code", "[data-step] > .ra-code", ".ra-output"):
         expect(turn.locator(selector)).to_have_text([text])

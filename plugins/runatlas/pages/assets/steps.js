@@ -10,12 +10,34 @@ class Conversation extends HTMLElement {
     const options = { signal: this.listening.signal };
     document.addEventListener("click", (event) => this.click(event), { ...options, capture: true });
     addEventListener("hashchange", () => this.follow(), options);
+    this.addSwitches();
     // Material's instant navigation changes the address, and scrolls, after it has put the new page in.
     setTimeout(() => this.follow());
   }
 
   disconnectedCallback() {
     this.listening.abort();
+  }
+
+  // A page of the conversation can be read for its changes, or skimmed by its prompts, without a click on each.
+  addSwitches() {
+    const back = this.querySelector(":scope > .ra-pager > a");
+    if (!back || back.parentElement.querySelector("button")) return;
+    const switches = [
+      ["Shut all turns", "Open all turns", "details.ra-turn", false],
+      ["Open all diffs", "Shut all diffs", "details[data-step]:has(> .ra-diff)", true],
+    ];
+    for (const [words, undoWords, selector, opens] of switches) {
+      const folds = this.querySelectorAll(selector);
+      if (folds.length < 2) continue;
+      const button = Object.assign(document.createElement("button"), { type: "button", textContent: words });
+      button.addEventListener("click", () => {
+        const isUndoing = button.textContent === undoWords;
+        for (const fold of folds) fold.open = opens !== isUndoing;
+        button.textContent = isUndoing ? words : undoWords;
+      });
+      back.after(button);
+    }
   }
 
   // Instant navigation would change the address without a `hashchange`, as would a second click on one link.

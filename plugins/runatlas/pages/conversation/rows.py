@@ -1,6 +1,7 @@
 """What each step of a turn says on the page."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Literal
 
@@ -12,7 +13,7 @@ from runatlas.analysis.session import SessionReport
 from runatlas.analysis.status import label_of
 from runatlas.analysis.wording import duration, plural, short_count, shorten
 from runatlas.draw.symbols import STATES, provenance_label
-from runatlas.model import HIDDEN_TOOLS, Compaction, Remark, Span, at_least
+from runatlas.model import HIDDEN_TOOLS, Compaction, Remark, Span, Trace, at_least
 from runatlas.model.conversation import GatedConversation, Part
 from runatlas.pages.page import call_anchor
 from runatlas.pages.text import code, diff, output, prose
@@ -24,7 +25,14 @@ _MOST_TEXT_BYTES = 100_000
 _ROW_BYTES = 200
 _MOST_PATHS = 3
 _QUIET_ACTIONS = ("read", "search", "web", "todo", "other")
-_SPEAKERS = {"prompt": "Prompt", "reply": "", "plan": "Plan", "message": "Message", "command": "Command"}
+_SPEAKERS = {
+    "prompt": "Prompt",
+    "reply": "",
+    "plan": "Plan",
+    "message": "Message",
+    "command": "Command",
+    "answer": "Answer",
+}
 _ASIDES = {"notification": "Notification", "reminder": "Reminder", "output": "Output"}
 _TROUBLES = {"error": "Error", "interrupt": "Interrupted"}
 _EXIT_CODE = re.compile(r"\A(Exit code \d+)\n+")
@@ -67,6 +75,7 @@ class Rows:
         self._report = report
         self._text = conversation.text
         self._shows_words = at_least(report.trace.level, "full")
+        self._todo_lines = _todo_lines(report.trace)
 
     def of(self, step: Step) -> Row | None:
         """None for a remark or a review that says nothing without its words."""
@@ -95,7 +104,7 @@ class Rows:
         kind, text = remark.kind, self._text(remark.id)
         if kind in _TROUBLES:
             return _aside(_TROUBLES[kind], text, tone="failed" if kind == "error" else "interrupted")
-        if not text:
+        if not text or text.isspace():
             return None
         if kind in _ASIDES:
             return _aside(_ASIDES[kind], text, quiet="reminder" if kind == "reminder" else None)
@@ -123,6 +132,8 @@ class Rows:
         return row
 
     def _target(self, call: Span) -> str:
+        if call.action == "todo" and (line := self._todo_lines.get((call.agent_id, call.start_ms))):
+            return shorten(line, LINE_CHARS)
         paths = [change.path for change in call.changes if change.path]
         if len(paths) > _MOST_PATHS:
             paths[_MOST_PATHS:] = [f"and {len(paths) - _MOST_PATHS} more"]
@@ -166,6 +177,16 @@ def spawn_anchor(child_id: str) -> str:
 def first_line(text: str) -> str:
     """The first line that is not blank, shortened."""
     return shorten(text.lstrip().partition("\n")[0], LINE_CHARS)
+
+
+def _todo_lines(trace: Trace) -> dict[tuple[str, int], str]:
+    """What each todo call changed, by its agent and its start. Calls made at one time cannot be told apart."""
+    calls = Counter((span.agent_id, span.start_ms) for span in trace.spans if span.action == "todo")
+    changes = defaultdict(list)
+    for todo in trace.todos:
+        if todo.text and calls[todo.agent_id, todo.start_ms] == 1:
+            changes[todo.agent_id, todo.start_ms].append(f"{todo.status.replace('_', ' ')}: {todo.text}")
+    return {call: "; ".join(lines) for call, lines in changes.items()}
 
 
 def _aside(name: str, text: str | None, tone: str = "aside", quiet: str | None = None) -> Row:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from runatlas.analysis.outline import TurnOutline, time_of
+from runatlas.analysis.outline import Step, TurnOutline, time_of
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.wording import duration, minute, plural, shorten
-from runatlas.model import Remark, Span
+from runatlas.model import HIDDEN_TOOLS, MAIN, Remark, Span
 from runatlas.model.conversation import GatedConversation
 from runatlas.pages.conversation.rows import LINE_CHARS, Row, Rows, speech
 from runatlas.pages.page import Links, turn_anchor
@@ -93,7 +93,23 @@ class Turns:
         # Where no conversation was kept, the trace still has the prompt.
         if turn.turn.prompt and not self._opening(turn):
             rows.insert(0, speech("prompt", turn.turn.prompt))
+        if answer := self._unspoken_answer(turn):
+            rows.append(speech("answer", answer))
         return rows
+
+    def _unspoken_answer(self, turn: TurnOutline) -> str | None:
+        """What a subagent gave back, if this is its last turn and it did so through a call and not in a reply."""
+        if turn.agent_id == MAIN or turn.number < len(self._report.outline.turns(turn.agent_id)):
+            return None
+        if self._report.statuses[turn.agent_id] != "done":
+            return None
+        last = next((step for step in reversed(turn.steps) if isinstance(step, Span) or self._is_reply(step)), None)
+        if isinstance(last, Remark):
+            return None
+        return self._report.tree.agents[turn.agent_id].result
+
+    def _is_reply(self, step: Step) -> bool:
+        return isinstance(step, Remark) and step.kind == "reply" and bool(self._conversation.text(step.id))
 
     def _opening(self, turn: TurnOutline) -> str | None:
         """The last thing that the agent was told before it set to work."""
@@ -136,7 +152,7 @@ def folded(rows: Sequence[Row]) -> Iterator[Group]:
             continue
         counts = Counter(row.quiet or "" for row in run)
         words = ", ".join(_counted(count, action) for action, count in counts.items())
-        names = dict.fromkeys(row.target.rpartition("/")[2] for row in run if row.quiet == "read" and row.target)
+        names = dict.fromkeys(filter(None, map(_name_in_fold, run)))
         yield Group(run, words, shorten(", ".join(names), LINE_CHARS // 2))
 
 
@@ -164,6 +180,15 @@ def quoted_turn(report: SessionReport, conversation: GatedConversation, turn: Tu
         len(rows) - len(shown),
         lambda agent_id: links.step(session_id, turn=1, agent_id=agent_id),
     )
+
+
+def _name_in_fold(row: Row) -> str:
+    """The file that was read, or the tool where the action says nothing."""
+    if row.quiet == "read":
+        return row.target.rpartition("/")[2]
+    if row.quiet == "other" and row.name not in (*HIDDEN_TOOLS, "Tool"):
+        return row.name
+    return ""
 
 
 def _counted(count: int, action: str) -> str:
