@@ -73,9 +73,9 @@ def team(shared, tmp_path_factory):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    program = os.environ.get("CHROMIUM") or next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
+    # The headless shell opens a tab several times faster than the whole browser.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    program = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
     if not program:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH, and CHROMIUM is not set")
     with sync_playwright() as playwright:
