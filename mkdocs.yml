@@ -22,6 +22,7 @@ nav:
       - index.md
       - overview.md
       - reading.md
+      - diagnoses.md
       - search.md
       - provenance.md
       - publishing.md
