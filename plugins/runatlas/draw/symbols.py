@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from runatlas.model import Provenance
 
-Relation = Literal["spawn", "message", "result", "feed", "fork"]
+Relation = Literal["spawn", "message", "result", "feed", "fork", "hand_off"]
 
 
 class Symbol(NamedTuple):
@@ -39,6 +39,7 @@ RELATIONS: dict[Relation, str] = {
     "result": "returned a result",
     "feed": "result quoted in a prompt",
     "fork": "forked or continued",
+    "hand_off": "handed a plan on",
 }
 
 PROVENANCES: dict[Provenance, str] = {
@@ -57,6 +58,7 @@ _ARROWHEADS: dict[Relation, str] = {
     "result": "M0 0-5-4-10 0-5 4z",
     "feed": "M0 0-9-4-6 0-9 4z",
     "fork": "M0 0-6-4v8zM-6 0-12-4v8z",
+    "hand_off": "M0 0-8-4.5v9zM-10-4.5h-2v9h2z",
 }
 
 
