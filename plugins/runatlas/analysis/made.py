@@ -18,6 +18,17 @@ class ChangedFile(Struct):
     """Edits whose lines are not all on record."""
     has_added: bool = False
     has_removed: bool = False
+    outside: bool = False
+    """It is not known to lie inside the repo, and so has no entry among the repo's files."""
+
+    def count(self, lines_added: int | None, lines_removed: int | None) -> None:
+        """Add one edit, in place."""
+        self.edits += 1
+        self.lines_added += lines_added or 0
+        self.lines_removed += lines_removed or 0
+        self.has_added |= lines_added is not None
+        self.has_removed |= lines_removed is not None
+        self.uncounted += lines_added is None or lines_removed is None
 
     def add(self, other: "ChangedFile") -> None:
         """Add further edits, in place."""
@@ -57,13 +68,8 @@ def made_by(trace: Trace) -> Made:
     files: dict[str | None, ChangedFile] = {}
     for span in trace.spans:
         for change in span.changes:
-            file = files.setdefault(change.path, ChangedFile(change.path, span.id))
-            file.edits += 1
-            file.lines_added += change.lines_added or 0
-            file.lines_removed += change.lines_removed or 0
-            file.has_added |= change.lines_added is not None
-            file.has_removed |= change.lines_removed is not None
-            file.uncounted += change.lines_added is None or change.lines_removed is None
+            file = files.setdefault(change.path, ChangedFile(change.path, span.id, outside=change.outside))
+            file.count(change.lines_added, change.lines_removed)
     unnamed = files.pop(None, None)
     return Made(
         pulls=[made for made in trace.references if made.kind == "pr"],

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from runatlas.analysis.cost import Repricing
 from runatlas.analysis.diagnoses import CacheMiss, Incident, Place
+from runatlas.analysis.edits import Edit, edits_of
 from runatlas.analysis.facts import Fact, facts_of
 from runatlas.analysis.findings import Finding, Mention, session_findings
 from runatlas.analysis.prices import plain_model
@@ -97,6 +98,7 @@ class SessionSummary(Record, frozen=True, array_like=True):
     """From the sessions that it continues."""
     weeks: tuple[WeekPart, ...] = ()
     runs: tuple[RunSummary, ...] = ()
+    edits: tuple[Edit, ...] = ()
 
     @property
     def lost(self) -> int:
@@ -169,6 +171,7 @@ def summarise(report: SessionReport) -> SessionSummary:
         shares=shares_of(report),
         weeks=week_parts(report),
         runs=summarise_runs(report),
+        edits=edits_of(report),
         default_branch_key=trace.default_branch_key,
         links=links_to(trace),
     )
