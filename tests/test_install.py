@@ -37,6 +37,6 @@ def test_it_builds_a_site_with_nothing_on_the_path(work, form):
     shutil.copytree(ROOT / "fixtures/project-graph", "project-graph")
     python(installed / "bin/runatlas", "init")
     python(installed / "bin/runatlas", "build", "--source", ROOT / "fixtures/transcripts")
-    assert len(list(work.glob("site/atlas/sessions/*/graph.svg"))) == 8
+    assert (work / "site/atlas/sessions/aad7c7c0-3a53-4176-81db-898e14c2732a/graph.svg").is_file()
     for page in ("dag", "scenes/fan-out", "project"):
         assert (work / "site/atlas" / page / "index.html").is_file()

@@ -183,7 +183,7 @@ def test_the_reason_outlasts_the_transcript_in_the_store_and_in_a_trace_file(wor
 def test_real_reasons_are_read(shared):
     traces = runatlas.read(shared / "corpus/claude-code/irrlicht")
     reasons = {usage.cache_miss_reason for trace in traces for usage in trace.usage}
-    assert reasons == {None, "messages_changed", "model_changed", "system_changed", "tools_changed"}
+    assert reasons == {None, "model_changed", "system_changed", "tools_changed"}
 
 
 def test_what_an_advisor_was_sent_is_no_request_of_the_agent(tmp_path):

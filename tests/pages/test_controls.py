@@ -28,9 +28,9 @@ def test_a_drag_pans_and_selects_nothing(page, url):
     page.locator('.node[data-agent="main"]').hover()
     before, box = viewport.evaluate("e => e.scrollTop"), page.locator('.node[data-agent="main"]').bounding_box()
     page.mouse.down()
-    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2 - 100, steps=3)
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2 - 50, steps=3)
     page.mouse.up()
-    assert abs(viewport.evaluate("e => e.scrollTop") - before - 100) <= 1
+    assert abs(viewport.evaluate("e => e.scrollTop") - before - 50) <= 1
     assert "#" not in page.url
 
 

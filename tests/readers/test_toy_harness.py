@@ -62,9 +62,9 @@ def test_its_session_has_a_page_with_turns_calls_and_cost():
     text = " ".join(re.sub("<[^>]*>", " ", page).split())
     assert "Cost $1.35 330.0k tokens" in text
     assert "Tool calls 3 1 failed" in text
-    assert "1 0 ms a person 3.0 s 1 $0.45 Why does the cart test fail?" in text
-    assert "2 4.0 s a person 5.0 s 2 $0.90 Then add it" in text
-    assert "sh (failed) make test" in text
+    assert "1 02:40 Why does the cart test fail? 1 failed 1 call 3.0 s $0.45" in text
+    assert "2 02:40 Then add it 2 calls 5.0 s $0.90" in text
+    assert "Errors sh ×1" in text
 
 
 def test_only_its_built_in_tools_are_named_where_no_text_is_published():

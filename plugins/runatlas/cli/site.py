@@ -14,6 +14,7 @@ import click
 from runatlas.atomic import write_whole
 from runatlas.cli.options import with_settings
 from runatlas.errors import RunatlasError
+from runatlas.pages.page import SECTIONS
 from runatlas.settings import AUTO, Settings
 
 # Every MkDocs site has these, and a folder of someone's own files hardly does.
@@ -22,7 +23,7 @@ _SIGNS_OF_A_SITE = ("404.html", "sitemap.xml")
 _RECORD = ".runatlas-site"
 # What a build may put at the top of the folder: MkDocs' part, and the atlas's own if it has no prefix.
 _NAMES_OF_MKDOCS = (*_SIGNS_OF_A_SITE, "sitemap.xml.gz", "index.html", "assets", "search")
-_NAMES_OF_THE_ATLAS = ("sessions", "dag", "cost", "hosts", "scenes", "project", "schemas", "runatlas-shell")
+_NAMES_OF_THE_ATLAS = (*SECTIONS, "schemas", "runatlas-shell")
 
 
 @click.command("serve")

@@ -55,4 +55,4 @@ def _links(settings: Settings) -> Links:
     """Published addresses if `site_url` is set, and else ones relative to the prefix."""
     if not settings.site_url:
         return Links()
-    return Links(f"{settings.site_url.rstrip('/')}/{settings.options.prefix}/", settings.directory_urls)
+    return Links(f"{settings.site_url.rstrip('/')}/{settings.prefix}")

@@ -7,7 +7,7 @@ from runatlas.model import MAIN, Record
 # Where a hand-written page of the same address goes.
 NOTES = "<!--notes-->"
 
-_TABS = {
+SECTIONS = {
     "sessions": "Sessions",
     "weeks": "Weeks",
     "dag": "DAG",
@@ -59,7 +59,7 @@ class Links(Record, frozen=True):
     def tabs(self) -> list[tuple[str, str, str]]:
         """The name, heading and address of each section that this site has."""
         tabs = [("", "Overview", self.page(""))]
-        tabs += [(name, heading, self.page(f"{name}/")) for name, heading in _TABS.items()]
+        tabs += [(name, heading, self.page(f"{name}/")) for name, heading in SECTIONS.items()]
         return [tab for tab in tabs if tab[0] not in _OPTIONAL or tab[0] in self.sections]
 
     def page(self, path: str) -> str:

@@ -8,6 +8,8 @@ from pathlib import Path
 from mkdocs.structure.files import Files
 from mkdocs.utils import clean_directory
 
+from runatlas.pages.page import SECTIONS
+
 log = logging.getLogger("mkdocs.plugins.runatlas")
 
 _NAMES_A_SESSION = re.compile(rb"runatlas|session:")
@@ -23,8 +25,10 @@ def remove_earlier_build(site_dir: Path, prefix: str) -> None:
 
 def remove_earlier_pages(root: Path, files: Files) -> None:
     """For any other build: the sessions' pages, and the hand-written pages that may embed or link to one."""
-    for folder in ("sessions", "dag"):
-        shutil.rmtree(root / folder, ignore_errors=True)
+    for folder in (*SECTIONS, "search/said", "search/stems"):
+        # These two are not made from sessions.
+        if folder not in ("scenes", "project"):
+            shutil.rmtree(root / folder, ignore_errors=True)
     for file in files.documentation_pages():
         if _NAMES_A_SESSION.search(file.content_bytes):
             Path(file.abs_dest_path).unlink(missing_ok=True)

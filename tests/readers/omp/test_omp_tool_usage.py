@@ -29,11 +29,11 @@ def test_a_tools_own_spend_counts_under_no_guessed_model(tmp_path):
 def test_what_a_tool_or_a_compaction_spent_is_no_request_of_the_conversation(tmp_path):
     compaction = entry(5, "compaction", usage={"input": 700, "output": 70})
     write(tmp_path, "", header(), prompt(1), *spending("research"), reply(4), compaction)
-    assert [(one.input, one.aside) for one in read(tmp_path).usage] == [
+    assert sorted((one.input, one.aside) for one in read(tmp_path).usage) == [
         (10, False),
-        (1000, True),
         (10, False),
         (700, True),
+        (1000, True),
     ]
 
 

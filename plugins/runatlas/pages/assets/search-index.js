@@ -24,7 +24,8 @@ function load(name) {
 
 const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 // Without the commonest marks of Markdown, as the page shows it.
-const plain = (text) => text.replace(/\*\*([^*\n]+)\*\*/g, "$1").replace(/`+|^#+ /gm, "");
+const plain = (text) =>
+  text.replace(/(`{1,3})([^`]*)\1|\*\*([^*\n]+)\*\*|`+|^#+ /gm, (_, ticks, code, bold) => code ?? plain(bold ?? ""));
 const address = (session, anchor) => new URL(session.href + (anchor && `#${anchor}`), atlas).href;
 
 /** The sessions, newest first, that have every term somewhere in their title or facts. */
