@@ -98,6 +98,7 @@ class SessionSummary(Record, frozen=True, array_like=True):
     """From the sessions that it continues."""
     weeks: tuple[WeekPart, ...] = ()
     runs: tuple[RunSummary, ...] = ()
+    title_from: str = "record"
     edits: tuple[Edit, ...] = ()
 
     @property
@@ -128,6 +129,7 @@ def summarise(report: SessionReport) -> SessionSummary:
     return SessionSummary(
         id=trace.id,
         title=report.title,
+        title_from=report.titled.origin,
         harness=trace.harness,
         host=trace.host_id,
         repo=trace.repo,

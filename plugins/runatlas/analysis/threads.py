@@ -114,6 +114,7 @@ def threads_of(summaries: Iterable[SessionSummary]) -> list[Thread]:
     """All threads of these sessions, the latest to be worked on first. The order of the sessions does not matter."""
     sessions = sorted((s for s in summaries if s.agents), key=lambda s: (s.start_epoch_ms or 0, s.id))
     on_branches, on_default = _by_branch(sessions)
+    _place_unknown_repos(on_branches)
     threads = [
         _thread(branch_thread_id(repo, key), members, _spelling(members))
         for (repo, key), members in on_branches.items()
@@ -132,6 +133,21 @@ def threads_by_session(threads: Iterable[Thread]) -> dict[str, list[Thread]]:
         session_id: [thread for _, thread in sorted(own, key=lambda pair: (-pair[0].usd, -pair[0].tokens))]
         for session_id, own in found.items()
     }
+
+
+def former_ids(threads: Sequence[Thread]) -> dict[str, Thread]:
+    """The ids that these threads may have had with fewer sessions, or at a level that shows less."""
+    found: dict[str, Thread] = {}
+    for thread in threads:
+        found |= {chain_id(link.from_id): thread for member in thread.members for link in member.session.links}
+    # A chain that goes on in another thread stays with the one that holds its start.
+    for thread in threads:
+        found |= {chain_id(link.from_id): thread for link in thread.links}
+        if thread.branch:
+            for member in thread.members:
+                found[branch_thread_id(member.session.repo, member.share.key)] = thread
+    current = {thread.id for thread in threads}
+    return {former: thread for former, thread in found.items() if former not in current}
 
 
 def branch_thread_id(repo: str | None, key: str) -> str:
@@ -171,6 +187,17 @@ def _by_branch(
             else:
                 on_branches[session.repo, key].append(member)
     return on_branches, on_default
+
+
+def _place_unknown_repos(on_branches: dict[tuple[str | None, str], list[Member]]) -> None:
+    """A session whose repo is not on record joins a branch's thread if just one repo has a branch of that name."""
+    repos: dict[str, list[str]] = defaultdict(list)
+    for repo, key in on_branches:
+        if repo:
+            repos[key].append(repo)
+    for key, known in repos.items():
+        if len(known) == 1:
+            on_branches[known[0], key] += on_branches.pop((None, key), [])
 
 
 def _is_default(share: Share, default_key: str | None) -> bool:
@@ -251,7 +278,7 @@ def _thread(thread_id: str, unordered: Sequence[Member], branch: str | None) -> 
     return Thread(
         id=thread_id,
         title=branch or _chain_title(members),
-        repo=members[0].session.repo,
+        repo=next((member.session.repo for member in members if member.session.repo), None),
         branch=branch,
         members=tuple(members),
         links=tuple(_links_among(members)),

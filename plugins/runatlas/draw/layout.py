@@ -31,6 +31,8 @@ class Line(NamedTuple):
     label_width: int = 0
     ranks: bool = True
     """Whether it pushes its head to the right of its tail."""
+    is_spine: bool = False
+    """Whether it is kept straight and short before all others."""
 
 
 class Cluster(NamedTuple):
@@ -185,6 +187,8 @@ def _dot(boxes: Sequence[Box], lines: Sequence[Line], clusters: Sequence[Cluster
             tail, head, style = head, tail, {"dir": "back"}
         elif (tail, head) not in steps:
             style = {"constraint": "false"}
+        if line.is_spine:
+            style = style | {"weight": "100"}
         graph.edge(f"n{tail}", f"n{head}", label, id=f"e{index}", **style)
     return str(graph.source)
 

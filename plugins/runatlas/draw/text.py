@@ -51,6 +51,19 @@ def fit(text: str, width_px: float, size_px: float = 12) -> str:
     return text
 
 
+def wrap(text: str, width_px: float) -> tuple[str, ...]:
+    """`text` on one line or two. It breaks after a space, a hyphen, an underscore or a slash if there is one."""
+    text = " ".join(text.split())
+    first = fit(text, width_px)
+    if first == text:
+        return (text,)
+    end = len(first) - 1
+    last_break = max(text.rfind(mark, 0, end + 1) for mark in " -_/")
+    if last_break > end // 3:
+        end = last_break + 1
+    return text[:end].rstrip(), fit(text[end:], width_px)
+
+
 def fit_ends(text: str, width_px: float) -> str:
     """Like `fit`, but the middle goes, since the names of siblings often differ only at their ends."""
     text = " ".join(text.split())
