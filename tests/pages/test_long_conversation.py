@@ -72,8 +72,10 @@ def test_what_came_of_it_adds_up_the_edits_of_each_file():
     changes = [("a.py", 3, 1), ("a.py", 2, 0), ("b.py", 9, None), ("c.py", None, None), (None, 1, 1)]
     edits = [call(f"edit {n}", changes=(FileChange(*change),)) for n, change in enumerate(changes)]
     commit = Reference("commit", "abc1234def", MAIN, subject="Fix the cart")
-    landed, files = listings_of(trace_of(*edits, references=(commit,)), "https://example.org/shop", lambda step: step)
-    assert landed[:2] == ("1 commit", [("Fix the cart", None, "abc1234", "https://example.org/shop/commit/abc1234def")])
+    trace = trace_of(*edits, references=(commit,))
+    landed, files = listings_of(trace, "https://example.org/shop", lambda step: step, Links())
+    row = ("Fix the cart", None, "abc1234", "https://example.org/shop/commit/abc1234def", None)
+    assert landed[:2] == ("1 commit", [row])
     assert [row[:3] for row in files.rows] == [
         ("b.py", edits[2].id, "≥+9"),
         ("a.py", edits[0].id, "+5 −1"),

@@ -11,6 +11,7 @@ SECTIONS = {
     "sessions": "Sessions",
     "weeks": "Weeks",
     "dag": "DAG",
+    "files": "Files",
     "cost": "Cost",
     "hosts": "Hosts",
     "scenes": "Scenes",

@@ -73,7 +73,7 @@ def session_outputs(
         "session.html",
         **book.session_values() | _sheet_values(report, first, timeline, book),
         **headline_values(report),
-        **_story_values(report, book, around, site_links),
+        **_story_values(report, book, around, first.links),
         summary=summary,
         place=_place(report.trace),
         relations=list(_relations(report, first.links, around)),
@@ -153,7 +153,7 @@ def _story_values(report: SessionReport, book: Book, around: Surroundings, links
     is_alone = len(report.tree.agents) <= 1
     return {
         "context": context,
-        "made": listings_of(report.trace, around.repo_url, call_href),
+        "made": listings_of(report.trace, around.repo_url, call_href, links),
         "is_conversation": is_alone or (context is not None and _main_did_most(report)),
         "turn_starts": [turn.turn.start_ms for turn in report.outline.turns(MAIN)] if is_alone else [],
     }

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
+from runatlas.analysis.folders import repo_trees
 from runatlas.analysis.summary import SessionSummary
 from runatlas.analysis.wording import day
 from runatlas.formats.scene import load_scenes, scene_schema
@@ -17,6 +18,8 @@ from runatlas.pages.bundle import asset_files
 from runatlas.pages.cost import cost_outputs
 from runatlas.pages.dag.downloads import dag_downloads
 from runatlas.pages.dag.levels import dag_page, plan_dag
+from runatlas.pages.files.folder import folder_pages, plan_folders
+from runatlas.pages.files.front import files_page
 from runatlas.pages.listings import hosts_page, index_pages
 from runatlas.pages.moved import moved_session
 from runatlas.pages.other_runs import WaitingPages
@@ -41,6 +44,7 @@ _SECTIONS = {
     "sessions/": "Sessions",
     "weeks/": "Weeks",
     "dag/": "DAG",
+    "files/": "Files",
     "cost/": "Cost",
     "hosts/": "Hosts",
 }
@@ -95,6 +99,7 @@ class Site:
             summaries.sort(key=lambda summary: (summary.start_epoch_ms or 0, summary.id))
             yield from run_pages.finished(summaries, links)
             yield from self._dag(summaries, cache)
+            yield from self._files(summaries, cache)
             yield from self._search([summary for summary in summaries if summary.agents], stems, cache)
         yield from (moved_session(old_id, host, links) for old_id, host in self.sessions.moved.items())
         yield from dag_downloads(summaries)
@@ -117,6 +122,20 @@ class Site:
                 page = dag_page(plan, self.links)
                 cache.put(slot, key, msgspec.msgpack.encode(page))
             yield page
+        cache.discard(stale)
+
+    def _files(self, summaries: list[SessionSummary], cache: Cache) -> Iterator[Page]:
+        trees = repo_trees(summaries)
+        yield files_page(trees, summaries, self.links)
+        level = self.sessions.view.level
+        stale = {slot for slot in cache.slots() if slot.startswith(f"{level}/files/")}
+        for plan in plan_folders(trees):
+            slot, key = f"{level}/{plan.path}", cache_key(plan, self.links)
+            stale.discard(slot)
+            if not (pages := cache.get(slot, key, list[Page])):
+                pages = folder_pages(plan, self.links)
+                cache.put(slot, key, msgspec.msgpack.encode(pages))
+            yield from pages
         cache.discard(stale)
 
     def _search(

@@ -21,6 +21,11 @@ def file_anchor(path: str) -> str:
     return f"file-{_digest(path)}"
 
 
+def repo_name(repo: str | None) -> str:
+    """What pages call a repo. The sessions whose repo nothing names are taken together."""
+    return repo or "(repo unknown)"
+
+
 def _digest(*names: str) -> str:
     """A name may hold any character and be of any length, which an address may not."""
     return hashlib.sha256("\n".join(names).encode(errors="replace")).hexdigest()[:12]
