@@ -9,7 +9,9 @@ from tests.transcripts import FIRST
 def test_a_picture_zooms_and_fits(page, url):
     page.goto(f"{url}sessions/{CROWD}/")
     viewport, picture = page.locator(".ra-viewport"), page.locator(".ra-viewport > svg")
+    page.get_by_role("button", name="100%").click()
     natural = picture.bounding_box()["width"]
+    assert natural == picture.evaluate("svg => svg.viewBox.baseVal.width")
     page.get_by_role("button", name="Zoom in").click()
     assert round(picture.bounding_box()["width"] / natural, 2) == 1.25
     page.get_by_role("button", name="Fit").click()

@@ -7,7 +7,7 @@ from html import unescape
 from tests.pages.sessions import TEAM
 from tests.running import query
 
-NODE = re.compile(r'<g class="node ra-(\w+)[^>]*><a href="([^"]+)">(.*?)</a></g>')
+NODE = re.compile(r'<g class="node ra-(\w+)[^>]*><a href="([^"]+)"[^>]*>(.*?)</a></g>')
 CARD_COST = re.compile(r'id="agent-([^"]+)".*?<dt>(?:Own cost|Cost)</dt><dd>(.*?) <span', re.DOTALL)
 
 
@@ -21,7 +21,9 @@ def walk(atlas):
         for state, href, inner in NODE.findall((folder / "index.html").read_text("utf-8")):
             path, _, agent = href.partition("#agent-")
             if state == "fold":
-                pending.append((folder / path).resolve())
+                sheet, _, anchor = href.partition("#")
+                pending.append((folder / sheet).resolve())
+                assert not anchor or f'id="{anchor}"' in (pending[-1] / "index.html").read_text("utf-8")
             elif state != "plain":
                 agents[(folder / path).resolve().name, agent] = list(
                     map(unescape, re.findall(">([^<]+)</text>", inner))

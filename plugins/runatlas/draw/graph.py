@@ -40,9 +40,11 @@ class Node(Record, frozen=True):
     holds: tuple[str, ...] = ()
     """The states of the agents that a fold hides, so that a filter finds them."""
     is_troubled: bool = False
+    """A fold that hides agents which never reported back."""
     is_lost: bool = False
     """It never reported back, so it is dashed."""
-    """A fold that hides agents which never reported back."""
+    anchor: str | None = None
+    """What follows `#` in a link that lands on it. It needs `href`, and must be unique on its page."""
 
 
 class Link(Record, frozen=True):
@@ -223,7 +225,9 @@ def draw_node(node: Node, text: Sequence[str], box: Box, centre: Point, link_att
     for row, note in enumerate(notes):
         inner += f'<text class="ra-sub" x="8" y="{31 + 14 * row}">{escape(note)}</text>'
     if node.href:
-        inner = f'<a {link_attribute}="{escape(node.href)}">{inner}</a>'
+        # The id is the link's, so that the browser gives it the focus on landing.
+        anchor = f' id="{escape(node.anchor)}"' if node.anchor else ""
+        inner = f'<a {link_attribute}="{escape(node.href)}"{anchor}>{inner}</a>'
     corner = f"{centre[0] - box.width / 2:.0f} {centre[1] - box.height / 2:.0f}"
     troubled = " ra-troubled" if node.is_troubled else ""
     lost = " ra-lost" if node.is_lost else ""

@@ -39,7 +39,7 @@ RELATIONS: dict[Relation, str] = {
     "result": "returned a result",
     "feed": "result quoted in a prompt",
     "fork": "forked or continued",
-    "hand_off": "handed a plan on",
+    "hand_off": "handed the work on",
 }
 
 PROVENANCES: dict[Provenance, str] = {

@@ -1,4 +1,10 @@
-// <ra-picture>: zoom buttons, Ctrl+wheel, drag to pan and, with `filters`, filters. Scrolling works without it.
+// <ra-picture>: zoom buttons, Ctrl+wheel, drag to pan and, with `filters`, a find box and filters.
+// It opens on whole boxes, or on the one that the URL names. Scrolling works without it.
+
+const STATUSES = ["running", "waiting", "blocked", "returned", "done", "failed", "no_result", "stopped", "unknown"];
+// A picture opens no smaller than this, so that its words can be read.
+const LEGIBLE = 0.7;
+const MARGIN = 10;
 
 function button(text, name, action) {
   const element = Object.assign(document.createElement("button"), { type: "button", textContent: text });
@@ -21,14 +27,62 @@ function choice(values) {
 }
 
 const hostsOf = (node) => node.dataset.host?.split("\t") ?? [];
-const statesOf = (node) => node.dataset.holds?.split(" ") ?? [node.classList[1].slice("ra-".length)];
+const statesOf = (node) => node.dataset.holds?.split(" ") ?? [node.classList[1]?.slice("ra-".length)];
+const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+const textOf = (node) => plain([...node.querySelectorAll("title, text")].map((part) => part.textContent).join(" "));
+
+// 0, 1, -1, 2, -2 and so on, in steps.
+const aroundZero = (steps, step) => Array.from({ length: 2 * steps + 1 }, (_, n) => Math.ceil(n / 2) * (n % 2 ? -step : step));
+const overlaps = (box, view) =>
+  box.right > view.left && box.left < view.right && box.bottom > view.top && box.top < view.bottom;
+
+// The first of the views whose `sides` cut the fewest boxes.
+function cleanest(views, boxes, sides) {
+  const lies = { left: ["left", "right"], right: ["left", "right"], top: ["top", "bottom"], bottom: ["top", "bottom"] };
+  const isCut = (box, view) => sides.some((side) => box[lies[side][0]] < view[side] && view[side] < box[lies[side][1]]);
+  const cuts = views.map((view) => boxes.filter((box) => overlaps(box, view) && isCut(box, view)).length);
+  return views[cuts.indexOf(Math.min(...cuts))];
+}
+
+// The part of a picture to open on, in the picture's own units. It holds `wanted`, or else the topmost boxes.
+function firstView(size, frame, boxes, wanted) {
+  const viewAt = (scale, shift = 0) => {
+    const [width, height] = [frame.width / scale, frame.height / scale];
+    let left = 0;
+    if (wanted?.right > width) left = Math.max(0, Math.min(wanted.left - MARGIN, size.width - width));
+    const column = new DOMRect(left, 0, width, size.height);
+    const first = wanted ?? boxes.find((box) => overlaps(box, column)) ?? column;
+    let top = 0;
+    if (wanted && first.bottom > height) top = first.top - height / 3 + shift;
+    if (!wanted && first.top > height / 3) top = first.top - 4 * MARGIN + Math.min(0, shift);
+    return new DOMRect(left, Math.max(0, Math.min(top, size.height - height)), width, height);
+  };
+  // A long label may make a picture wider than its boxes.
+  const rightmost = boxes.length ? Math.max(...boxes.map((box) => box.right)) + MARGIN : size.width;
+  const whole = [size.width, rightmost].map((width) => Math.min(1, frame.width / width)).filter((s) => s >= LEGIBLE);
+  const scales = [...whole, ...aroundZero(30, 0.01).map((change) => 1 + change)];
+  const scale = frame.width / cleanest(scales.map((one) => viewAt(one)), boxes, ["left", "right"]).width;
+  const view = cleanest(aroundZero(30, 3).map((shift) => viewAt(scale, shift)), boxes, ["top"]);
+  const heights = Array.from({ length: 50 }, (_, n) => view.height - 3 * n);
+  return cleanest(heights.map((height) => new DOMRect(view.x, view.y, view.width, height)), boxes, ["bottom"]);
+}
 
 class Picture extends HTMLElement {
   connectedCallback() {
-    if (this.viewport) return;
+    if (!this.viewport) this.build();
+    this.listening = new AbortController();
+    addEventListener("hashchange", () => this.land(), { signal: this.listening.signal });
+  }
+
+  disconnectedCallback() {
+    this.listening.abort();
+  }
+
+  build() {
     this.viewport = this.querySelector(".ra-viewport");
     this.svg = this.viewport.querySelector("svg");
     this.natural = this.svg.viewBox.baseVal;
+    this.nodes = [...this.svg.querySelectorAll(".node")];
     this.scale = 1;
     const controls = Object.assign(document.createElement("div"), { className: "ra-controls" });
     controls.append(
@@ -42,8 +96,56 @@ class Picture extends HTMLElement {
     this.viewport.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
     this.viewport.addEventListener("pointerdown", (event) => this.drag(event));
     this.viewport.addEventListener("dragstart", (event) => event.preventDefault());
-    // Graphviz centres the root beside a tall fan-out, where it would start out of sight.
-    this.reveal(this.svg.querySelector('[data-agent="main"]'));
+    // A picture in a closed fold has no size until that opens.
+    const shown = new ResizeObserver(() => {
+      if (!this.viewport.clientWidth) return;
+      shown.disconnect();
+      this.land() || this.open();
+    });
+    shown.observe(this.viewport);
+  }
+
+  target() {
+    return [...this.svg.querySelectorAll(".node a[id]")].find((link) => location.hash === `#${link.id}`)?.closest(".node");
+  }
+
+  mark(marked) {
+    for (const node of this.nodes) node.classList.toggle("ra-marked", node === marked);
+  }
+
+  // Goes to the box that the URL names, if this picture has it.
+  land() {
+    const target = this.target();
+    this.mark(target);
+    if (!target) return false;
+    this.open(target);
+    this.scrollIntoView({ block: "nearest" });
+    target.querySelector("a").focus({ preventScroll: true });
+    return true;
+  }
+
+  // Graphviz centres the root beside a tall fan-out, where it would start out of sight.
+  open(wanted = this.svg.querySelector(".node.ra-selected") ?? this.svg.querySelector('[data-agent="main"]')) {
+    this.zoomTo(1);
+    const origin = this.svg.getBoundingClientRect();
+    const boxOf = (node) => {
+      const box = node.getBoundingClientRect();
+      // With room for its outline.
+      return new DOMRect(box.x - origin.x - 2, box.y - origin.y - 2, box.width + 4, box.height + 4);
+    };
+    const boxes = this.nodes.map(boxOf).sort((one, other) => one.top - other.top);
+    const frame = { width: this.viewport.clientWidth, height: this.tallest() };
+    const view = firstView(this.natural, frame, boxes, wanted && boxOf(wanted));
+    this.zoomTo(frame.width / view.width);
+    if (view.height < this.natural.height) {
+      const bars = this.viewport.offsetHeight - this.viewport.clientHeight;
+      this.viewport.style.height = `${view.height * this.scale + bars}px`;
+    }
+    this.viewport.scrollTo(view.left * this.scale, view.top * this.scale);
+  }
+
+  tallest() {
+    return (parseFloat(getComputedStyle(this.viewport).maxHeight) || this.natural.height) - 4;
   }
 
   reveal(element) {
@@ -59,13 +161,13 @@ class Picture extends HTMLElement {
   }
 
   fit() {
-    const tallest = parseFloat(getComputedStyle(this.viewport).maxHeight) - 4;
-    this.zoomTo(Math.min(1, this.viewport.clientWidth / this.natural.width, tallest / this.natural.height));
+    this.zoomTo(Math.min(1, this.viewport.clientWidth / this.natural.width, this.tallest() / this.natural.height));
   }
 
   zoomTo(scale, x = this.viewport.clientWidth / 2, y = this.viewport.clientHeight / 2) {
     scale = Math.min(4, Math.max(0.02, scale));
     const { scrollLeft, scrollTop } = this.viewport;
+    this.viewport.style.height = "";
     this.svg.setAttribute("width", this.natural.width * scale);
     this.svg.setAttribute("height", this.natural.height * scale);
     const change = scale / this.scale;
@@ -100,20 +202,57 @@ class Picture extends HTMLElement {
     addEventListener("pointerup", () => setTimeout(() => held.abort()), { signal: held.signal });
   }
 
+  // A control is offered only where it has a choice to make.
   filters() {
-    const nodes = [...this.svg.querySelectorAll(".node")];
-    const host = choice(nodes.flatMap(hostsOf));
-    const status = choice(nodes.flatMap(statesOf).filter((state) => !["plain", "fold", "advisor"].includes(state)));
+    const words = Object.assign(document.createElement("input"), { type: "search", placeholder: "Find a name" });
+    words.setAttribute("aria-label", "Find a name in the picture");
+    const count = document.createElement("output");
+    const host = choice(this.nodes.flatMap(hostsOf));
+    const status = choice(this.nodes.flatMap(statesOf).filter((state) => STATUSES.includes(state)));
     const observed = Object.assign(document.createElement("input"), { type: "checkbox" });
+    const inferred = this.svg.querySelectorAll(".ra-inferred");
     const allows = (select, values) => !select.value || values.includes(select.value);
-    this.addEventListener("change", () => {
-      for (const node of nodes) {
-        node.classList.toggle("ra-dimmed", !allows(host, hostsOf(node)) || !allows(status, statesOf(node)));
+    let found = [];
+    let place = 0;
+
+    const show = () => {
+      const sought = words.value.trim() !== "";
+      count.value = "";
+      if (sought) count.value = found.length ? `${place + 1} of ${found.length}` : "No match";
+      this.mark(sought ? found[place] : this.target());
+      this.reveal(found[place]);
+    };
+    const filter = () => {
+      const sought = plain(words.value).split(/\s+/);
+      const passes = (node) => {
+        const text = textOf(node);
+        return allows(host, hostsOf(node)) && allows(status, statesOf(node)) && sought.every((w) => text.includes(w));
+      };
+      for (const node of this.nodes) node.classList.toggle("ra-dimmed", !passes(node));
+      found = this.nodes.filter((node) => !node.classList.contains("ra-dimmed"));
+      place = 0;
+      show();
+    };
+    for (const control of [words, host, status]) control.addEventListener("input", filter);
+    words.addEventListener("keydown", (event) => {
+      if (!found.length || event.isComposing) return;
+      if (event.key === "Enter") {
+        place = (place + (event.shiftKey ? found.length - 1 : 1)) % found.length;
+        show();
+      } else if (event.key === "ArrowDown") {
+        event.preventDefault();
+        found[place].querySelector("a")?.focus();
       }
-      for (const edge of this.svg.querySelectorAll(".ra-inferred")) edge.style.display = observed.checked ? "none" : "";
-      this.reveal(this.svg.querySelector(".node:not(.ra-dimmed)"));
     });
-    return [labelled("Host", host), labelled("Status", status), labelled("Observed edges only", observed)];
+    observed.addEventListener("change", () => {
+      for (const edge of inferred) edge.style.display = observed.checked ? "none" : "";
+    });
+
+    const controls = [words, count];
+    if (host.length > 2) controls.push(labelled("Host", host));
+    if (status.length > 2) controls.push(labelled("Status", status));
+    if (inferred.length) controls.push(labelled("Observed edges only", observed));
+    return controls;
   }
 }
 

@@ -1,30 +1,45 @@
-"""The whole graph as DOT and as JSON, with nothing folded."""
+"""The whole graph as DOT and as JSON, with nothing folded.
 
-from collections.abc import Iterator, Sequence
+In the JSON, `nodes` holds only agents and `edges` joins only those. Commits and pull requests have keys of their own.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
 
-from runatlas.analysis.status import label_of
+from runatlas.analysis.status import label_of, recorded
 from runatlas.analysis.summary import SessionSummary
 from runatlas.draw.session_graph import spend_words, status_words
 from runatlas.draw.symbols import provenance_words
-from runatlas.model import MAIN
+from runatlas.model import MAIN, Reference
 from runatlas.pages.page import Download
+
+Entry = dict[str, Any]
 
 
 def dag_downloads(summaries: Sequence[SessionSummary]) -> Iterator[Download]:
+    """`graph.dot` and `graph.json`."""
     sessions = [summary for summary in summaries if summary.agents]
     edges = list(_edges(sessions))
-    yield Download("dag/graph.dot", _dot(sessions, edges))
-    nodes = b",\n".join(map(msgspec.json.encode, _nodes(sessions)))
-    yield Download(
-        "dag/graph.json",
-        b'{"nodes": [\n%s\n],\n"edges": [\n%s\n]}\n' % (nodes, b",\n".join(map(msgspec.json.encode, edges))),
+    products, product_edges = _products(sessions)
+    yield Download("dag/graph.dot", _dot(sessions, products, [*edges, *product_edges]))
+    lists = (
+        _json_list(b"nodes", _nodes(sessions)),
+        _json_list(b"edges", edges),
+        _json_list(b"products", products),
+        _json_list(b"product_edges", product_edges),
     )
+    yield Download("dag/graph.json", b"{%s}\n" % b",\n".join(lists))
 
 
-def _nodes(sessions: Sequence[SessionSummary]) -> Iterator[dict[str, Any]]:
+def _json_list(key: bytes, entries: Iterable[Entry]) -> bytes:
+    """With an entry on each line."""
+    return b'"%s": [\n%s\n]' % (key, b",\n".join(map(msgspec.json.encode, entries)))
+
+
+def _nodes(sessions: Sequence[SessionSummary]) -> Iterator[Entry]:
     for session in sessions:
         for agent in session.agents:
             spend = agent.spend
@@ -45,12 +60,13 @@ def _nodes(sessions: Sequence[SessionSummary]) -> Iterator[dict[str, Any]]:
             }
 
 
-def _edges(sessions: Sequence[SessionSummary]) -> Iterator[dict[str, Any]]:
+def _edges(sessions: Sequence[SessionSummary]) -> Iterator[Entry]:
     with_main = {session.id for session in sessions if session.agents[0].id == MAIN}
     for session in sessions:
         found = [(f"{session.id}/{a.parent}", a.id, "spawn", a.join) for a in session.agents if a.parent]
-        if session.forked_from in with_main and session.id in with_main:
-            found.append((f"{session.forked_from}/{MAIN}", MAIN, "fork", session.fork_source))
+        for link in session.links:
+            if link.from_id in with_main and session.id in with_main:
+                found.append((f"{link.from_id}/{MAIN}", MAIN, link.kind, link.source))
         for tail, head, relation, source in found:
             provenance = label_of(source, session.sample).provenance
             yield {
@@ -62,7 +78,55 @@ def _edges(sessions: Sequence[SessionSummary]) -> Iterator[dict[str, Any]]:
             }
 
 
-def _dot(sessions: Sequence[SessionSummary], edges: Sequence[dict[str, Any]]) -> bytes:
+def _products(sessions: Sequence[SessionSummary]) -> tuple[list[Entry], list[Entry]]:
+    """Each commit and pull request once, and an edge to it from each agent that has it on record."""
+    products: dict[str, Entry] = {}
+    edges = []
+    for session in sessions:
+        agent_ids = {agent.id for agent in session.agents}
+        provenance = recorded(session.sample)
+        for made in session.references:
+            if made.kind not in ("commit", "pr") or made.agent_id not in agent_ids:
+                continue
+            product_id = _product_id(made, session.repo)
+            product = {
+                "id": product_id,
+                "kind": made.kind,
+                "value": made.value,
+                "subject": made.subject,
+                "repo": session.repo,
+                "provenance": provenance,
+            }
+            products.setdefault(product_id, product)
+            edges.append(
+                {
+                    "from": f"{session.id}/{made.agent_id}",
+                    "to": product_id,
+                    "relation": "made",
+                    "provenance": provenance,
+                    "step": made.step_id,
+                }
+            )
+    return list(products.values()), edges
+
+
+def _product_id(made: Reference, repo: str | None) -> str:
+    """Quoted, since a colon in DOT starts a port. Two repos may have the same short hash."""
+    if made.kind == "pr":
+        return quote(f"pr/{made.value.rpartition('://')[2]}")
+    return quote("/".join(filter(None, ("commit", repo, made.value))))
+
+
+def _product_lines(product: Entry) -> list[str]:
+    name = product["value"][:7]
+    if product["kind"] == "pr":
+        name = f"PR {product['value'].rpartition('/')[2]}"
+    if product["provenance"] == "mock":
+        name += " (mock)"
+    return list(filter(None, (name, product["subject"])))
+
+
+def _dot(sessions: Sequence[SessionSummary], products: Sequence[Entry], edges: Sequence[Entry]) -> bytes:
     import graphviz
 
     def text(*lines: str) -> str:
@@ -76,7 +140,10 @@ def _dot(sessions: Sequence[SessionSummary], edges: Sequence[dict[str, Any]]) ->
             name = session.title if agent.id == MAIN else agent.name
             status = status_words(agent.status, agent.status_is_inferred) + (" (mock)" if session.sample else "")
             graph.node(f"{session.id}/{agent.id}", graphviz.nohtml(text(name, status, spend_words(agent.spend))))
+    for product in products:
+        graph.node(product["id"], graphviz.nohtml(text(*_product_lines(product))), shape="note")
     for edge in edges:
         style = "dashed" if edge["provenance"] == "inferred" else None
-        graph.edge(edge["from"], edge["to"], provenance_words(edge["provenance"], edge["source"]), style=style)
+        words = provenance_words(edge["provenance"], edge.get("source"))
+        graph.edge(edge["from"], edge["to"], words, style=style, **{"class": edge["relation"]})
     return str(graph.source).encode()

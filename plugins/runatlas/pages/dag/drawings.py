@@ -1,18 +1,20 @@
 """What one picture of the DAG holds: sessions opened up into their agents, or folds that stand for sessions."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from runatlas.analysis.spend import total
 from runatlas.analysis.summary import AgentSummary, SessionSummary
-from runatlas.analysis.titles import short_id
 from runatlas.analysis.wording import minute, plural, shorten
 from runatlas.draw.graph import Group, Link, Node
 from runatlas.draw.session_graph import picture_label, spawn_link, spend_words, status_words
 from runatlas.draw.symbols import provenance_words
 from runatlas.model import MAIN, Record, provenance_of
+from runatlas.model.links import SessionLink
 from runatlas.pages.page import Links
 
 _FOLDS_IN_A_ROW = 4
@@ -48,6 +50,11 @@ def lane_of(session: SessionSummary) -> str:
     return " · ".join(filter(None, (session.repo, session.pull_request or session.branch, session.host)))
 
 
+def session_anchor(session_id: str) -> str:
+    """What follows `#` in a link to a session on a sheet."""
+    return f"session-{session_id}"
+
+
 def opened(title: str, slices: Sequence[Slice], known: Mapping[str, SessionSummary], links: Links) -> Drawing:
     nodes: dict[str, Node] = {}
     edges: list[Link] = []
@@ -62,6 +69,8 @@ def opened(title: str, slices: Sequence[Slice], known: Mapping[str, SessionSumma
             group = f"{session.id}/{agent.run_id}" if agent.run_id else home
             groups.setdefault(group, Group(group, f"run {agent.run}", home))
             nodes[f"{session.id}/{agent.id}"] = _agent_node(session, agent, group, links)
+        first = f"{session.id}/{agents[0].id}"
+        nodes[first] = replace(nodes[first], anchor=session_anchor(session.id))
         for agent in agents:
             if agent.parent:
                 parent = f"{session.id}/{agent.parent}"
@@ -71,10 +80,11 @@ def opened(title: str, slices: Sequence[Slice], known: Mapping[str, SessionSumma
                     href = links.session(session.id, agent.parent)
                     nodes[parent] = Node(parent, name, (f"on another sheet of {session.title}",), href=href, group=home)
     for session, agents in slices:
-        if session.forked_from and agents[0].id == MAIN:
-            origin = f"{session.forked_from}/{MAIN}"
-            nodes.setdefault(origin, _elsewhere(origin, session.forked_from, known, links))
-            edges.append(_fork_link(origin, f"{session.id}/{MAIN}", [session]))
+        for link in session.links:
+            if link.from_id in known and agents[0].id == MAIN:
+                origin = f"{link.from_id}/{MAIN}"
+                nodes.setdefault(origin, _elsewhere(origin, known[link.from_id], links))
+                edges.append(_arrow(origin, f"{session.id}/{MAIN}", [link]))
     about = (
         "Every agent is a node, and links to its page. Sessions are grouped by repo, branch and host, in order of time."
     )
@@ -84,11 +94,6 @@ def opened(title: str, slices: Sequence[Slice], known: Mapping[str, SessionSumma
 
 def folded(title: str, about: str, folds: Sequence[Fold]) -> Drawing:
     nodes = tuple(_fold_node(str(index), fold) for index, fold in enumerate(folds))
-    holder = {session.id: str(index) for index, fold in enumerate(folds) for session in fold.sessions}
-    forks: dict[tuple[str, str], list[SessionSummary]] = {}
-    for session in (session for fold in folds for session in fold.sessions):
-        if (origin := holder.get(session.forked_from or "")) and origin != holder[session.id]:
-            forks.setdefault((origin, holder[session.id]), []).append(session)
     lanes: dict[str | None, list[str]] = {}
     for node in nodes:
         lanes.setdefault(node.group, []).append(node.id)
@@ -100,10 +105,10 @@ def folded(title: str, about: str, folds: Sequence[Fold]) -> Drawing:
         about,
         _label(
             (s for fold in folds for s in fold.sessions),
-            "counts and forks observed unless marked inferred · costs estimated, by the day a session began",
+            "counts and links observed unless marked inferred · costs estimated, by the day a session began",
         ),
         nodes,
-        tuple(_fork_link(*ends, sessions) for ends, sessions in forks.items()),
+        tuple(_links_between_folds(folds)),
         tuple(Group(lane, lane) for lane in lanes if lane),
         tuple(pair for row in rows for pair in pairwise(row)),
     )
@@ -161,22 +166,33 @@ def _fold_node(node_id: str, fold: Fold) -> Node:
     )
 
 
-def _elsewhere(node_id: str, session_id: str, known: Mapping[str, SessionSummary], links: Links) -> Node:
-    if session := known.get(session_id):
-        return Node(
-            node_id,
-            session.title,
-            (f"{minute(session.start_epoch_ms)}, on another page",),
-            href=links.session(session_id),
-        )
-    return Node(node_id, f"Session {short_id(session_id)}", ("not in this site",))
+def _elsewhere(node_id: str, session: SessionSummary, links: Links) -> Node:
+    note = f"{minute(session.start_epoch_ms)}, on another page"
+    return Node(node_id, session.title, (note,), href=links.session(session.id))
 
 
-def _fork_link(origin: str, fork: str, sessions: Sequence[SessionSummary]) -> Link:
-    evidence = max(
-        (session.fork_source for session in sessions), key=lambda source: provenance_of(source) != "observed"
-    )
-    provenance = provenance_of(evidence)
-    words = [f"{len(sessions)} forks"] if len(sessions) > 1 else []
-    words += [provenance_words(provenance, evidence)] if provenance != "observed" else []
-    return Link(origin, fork, "fork", provenance, ", ".join(words))
+def _links_between_folds(folds: Sequence[Fold]) -> Iterator[Link]:
+    """One arrow for all links of a kind and provenance. It leaves the folds in their rows."""
+    # A session that is spread over several folds is linked where its main agent is.
+    held = [(str(index), s) for index, fold in enumerate(folds) for s in fold.sessions if s.agents[0].id == MAIN]
+    holder = {session.id: node_id for node_id, session in held}
+    alike: dict[tuple[str, str, str, str], list[SessionLink]] = {}
+    for head, session in held:
+        for link in session.links:
+            tail = holder.get(link.from_id)
+            if tail and tail != head:
+                alike.setdefault((tail, head, link.kind, provenance_of(link.source)), []).append(link)
+    for (tail, head, _, _), same in alike.items():
+        yield replace(_arrow(tail, head, same), ranks=False)
+
+
+def _arrow(tail: str, head: str, same: Sequence[SessionLink]) -> Link:
+    """The arrow for links of one kind and provenance."""
+    first = same[0]
+    provenance = provenance_of(first.source)
+    words = []
+    if len(same) > 1:
+        words.append(plural(len(same), first.kind.replace("_", "-")))
+    if provenance != "observed":
+        words.append(provenance_words(provenance, first.source))
+    return Link(tail, head, first.kind, provenance, ", ".join(words))

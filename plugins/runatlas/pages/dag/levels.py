@@ -9,7 +9,7 @@ from runatlas.analysis.summary import SessionSummary
 from runatlas.analysis.wording import day
 from runatlas.draw.graph import NODE_LIMIT, draw_graph
 from runatlas.model import Record
-from runatlas.pages.dag.drawings import Drawing, Fold, Slice, folded, lane_of, opened
+from runatlas.pages.dag.drawings import Drawing, Fold, Slice, folded, lane_of, opened, session_anchor
 from runatlas.pages.page import Links, Page
 from runatlas.pages.render import render
 
@@ -144,8 +144,9 @@ def _whole(sessions: Sequence[SessionSummary]) -> list[Slice]:
     return [Slice(session, session.agents) for session in sessions]
 
 
-def _session_fold(piece: Slice, href: str) -> Fold:
+def _session_fold(piece: Slice, sheet_href: str) -> Fold:
     session = piece.session
+    href = f"{sheet_href}#{session_anchor(session.id)}"
     return Fold(session.title, [_part(piece)], href, lane_of(session), len(session.agents))
 
 
