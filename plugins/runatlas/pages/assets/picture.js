@@ -62,8 +62,8 @@ function firstView(size, frame, boxes, wanted) {
   const whole = [size.width, rightmost].map((width) => Math.min(1, frame.width / width)).filter((s) => s >= LEGIBLE);
   const scales = [...whole, ...aroundZero(30, 0.01).map((change) => 1 + change)];
   const scale = frame.width / cleanest(scales.map((one) => viewAt(one)), boxes, ["left", "right"]).width;
-  const view = cleanest(aroundZero(30, 3).map((shift) => viewAt(scale, shift)), boxes, ["top"]);
-  const heights = Array.from({ length: 50 }, (_, n) => view.height - 3 * n);
+  const view = cleanest(aroundZero(80, 1).map((shift) => viewAt(scale, shift)), boxes, ["top"]);
+  const heights = Array.from({ length: 150 }, (_, n) => view.height - n);
   return cleanest(heights.map((height) => new DOMRect(view.x, view.y, view.width, height)), boxes, ["bottom"]);
 }
 
@@ -131,7 +131,7 @@ class Picture extends HTMLElement {
     const boxOf = (node) => {
       const box = node.getBoundingClientRect();
       // With room for its outline.
-      return new DOMRect(box.x - origin.x - 2, box.y - origin.y - 2, box.width + 4, box.height + 4);
+      return new DOMRect(box.x - origin.x - 0.5, box.y - origin.y - 0.5, box.width + 1, box.height + 1);
     };
     const boxes = this.nodes.map(boxOf).sort((one, other) => one.top - other.top);
     const frame = { width: this.viewport.clientWidth, height: this.tallest() };
