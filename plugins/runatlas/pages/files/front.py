@@ -32,6 +32,7 @@ class RepoView(NamedTuple):
     root: Line
     parts: list[Line]
     files: list[Line]
+    is_known: bool
 
 
 def files_page(trees: Mapping[str | None, Folder], summaries: Sequence[SessionSummary], site_links: Links) -> Page:
@@ -60,7 +61,7 @@ def _repo_view(repo: str | None, root: Folder, links: Links) -> RepoView:
         Line(tally.path, file_href(links, repo, tally.path), tally)
         for tally in heapq.nsmallest(_MOST_FILES, tallies, key=most_edited)
     ]
-    return RepoView(_root_line(repo, root, links), _parts(repo, root, links), files)
+    return RepoView(_root_line(repo, root, links), _parts(repo, root, links), files, is_known=repo is not None)
 
 
 def _root_line(repo: str | None, root: Folder, links: Links) -> Line:

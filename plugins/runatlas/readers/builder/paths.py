@@ -7,12 +7,20 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from runatlas.model.values import folder_name
-from runatlas.readers.builder.worktrees import Worktree, repos_beside, shares_a_branch, worktree_at
+from runatlas.readers.builder.worktrees import (
+    Worktree,
+    may_hold_other_repos,
+    repos_beside,
+    shares_a_branch,
+    worktree_at,
+)
 from runatlas.repository import Repository
 
-_ADDRESS = re.compile(r"[a-z][a-z0-9+.-]+://")
+_ADDRESS = re.compile(r"[a-z][a-z0-9+.-]+://|file:/")
 # A home folder, a variable or a drive.
-_NAMED_ROOT = re.compile(r"(?:~[^/]*|\$\{?\w+\}?|%\w+%)(?:/|$)|[A-Za-z]:/?")
+_NAMED_ROOT = re.compile(r"(?:~[^/]*|\$\{?(?:[Ee]nv:)?\w+\}?|%\w+%)(?:/|$)|[A-Za-z]:/?")
+# Where systems keep their users' home folders, a whole drive, and the superuser's home on macOS.
+_ABOVE_HOMES = re.compile(r"(?:[a-z]:|(?:/mnt|/cygdrive)?/[a-z]|/var|/mnt)?(?:/home|/users|/root)?/?", re.IGNORECASE)
 _DRIVE_IN_GIT_BASH = re.compile(r"^/([A-Za-z])/")
 _DRIVE = re.compile(r"[A-Za-z]:(?:/|$)")
 # Where tools keep a repo's worktrees inside its checkout.
@@ -43,9 +51,11 @@ class SessionRepo:
         self.name: str | None = None
         """None if nothing tells it. A worktree's own name never stands for it."""
         self.default_branch: str | None = None
+        self._doubtful_root: str | None = None
         roots = self._identify(self._cwd, branches, pull_requests) if self._cwd else set()
-        # The innermost first, since a worktree may lie inside the main checkout. A home folder is no repo.
-        self._roots = sorted(filter(folder_name, roots), key=len, reverse=True)
+        # The innermost first, since a worktree may lie inside the main checkout.
+        self._roots = sorted(filter(_may_be_a_repo, roots), key=len, reverse=True)
+        self._on_disk: dict[str, Repository | None] = {}
 
     def _identify(self, cwd: str, branches: Sequence[str], pull_requests: Sequence[str]) -> set[str]:
         """Sets the name and the default branch, and returns the checkouts."""
@@ -60,6 +70,8 @@ class SessionRepo:
         if repository := _repository_at(main) or next(beside, None):
             return self._ask_git(repository) | roots
         self.name = name or _repo_of(pull_requests)
+        if worktree and may_hold_other_repos(worktree):
+            self._doubtful_root = main
         if worktree or not folder_name(cwd):
             return roots
         if self.name and f"/{self.name}/" in cwd and folder_name(cwd) != self.name:
@@ -94,6 +106,21 @@ class SessionRepo:
                 return below[worktree.end() if worktree else 0 :].lstrip("/")
         return None
 
+    def leads_elsewhere(self, path: str) -> bool:
+        """Whether a file below a checkout may still not be the repo's.
+
+        It may lie in this user's home folder, in another repository, or behind a link that leads out.
+        """
+        path = self.absolute(path)
+        root = next((root for root in self._roots if _is_within(path, root)), "")
+        home = Path(os.path.expanduser("~")).as_posix()
+        if root == self._doubtful_root or (_is_within(home, root) and _is_within(path, home)):
+            return True
+        if root not in self._on_disk:
+            self._on_disk[root] = Repository(Path(root)) if os.path.isabs(root) and os.path.isdir(root) else None
+        repository = self._on_disk[root]
+        return repository is not None and not repository.holds(posixpath.dirname(path))
+
     def shortened(self, text: str) -> str:
         """An absolute path inside a checkout, from that checkout's root. Any other text stays as it is."""
         slashed = text.replace("\\", "/")
@@ -104,6 +131,11 @@ class SessionRepo:
             return text
         # Its own spelling, since a backslash in a search pattern parts no folders.
         return text[-len(inside) :]
+
+
+def _may_be_a_repo(folder: str) -> bool:
+    """A home folder is no repo, and neither is a folder that holds one."""
+    return bool(folder_name(folder)) and not _NAMED_ROOT.fullmatch(folder) and not _ABOVE_HOMES.fullmatch(folder)
 
 
 def _repository_at(folder: str | None) -> Repository | None:

@@ -122,5 +122,5 @@ def references_of(log: AgentLog, repo: SessionRepo) -> Iterator[Reference]:
 
 def _placed(change: FileChange, repo: SessionRepo) -> FileChange:
     path = change.path or ""
-    inside = repo.relative(path)
+    inside = None if repo.leads_elsewhere(path) else repo.relative(path)
     return replace(change, path=one_line(inside or repo.absolute(path), _PATH_CHARS), outside=not inside)

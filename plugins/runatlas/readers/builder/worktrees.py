@@ -52,6 +52,13 @@ def worktree_at(cwd: str, branches: Sequence[str]) -> Worktree | None:
     return Worktree(f"{holder}{first}/{second}", second if is_id else first)
 
 
+def may_hold_other_repos(worktree: Worktree) -> bool:
+    """Whether what its path suggests as the main checkout may as well be a folder of several repos."""
+    if worktree.main is None:
+        return False
+    return worktree.root.startswith(f"{worktree.main}/worktrees/") or (worktree.repo or "").lower() in _COMMON_FOLDERS
+
+
 def repos_beside(cwd: str | None) -> Iterator[Repository]:
     """The repos of which a folder that is gone may have been a worktree: it lay beside one, under its name."""
     if not cwd or "\0" in cwd or not os.path.isabs(cwd) or os.path.exists(cwd):
