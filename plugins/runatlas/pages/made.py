@@ -1,11 +1,11 @@
-"""The rows of "What came of it" on a session's page."""
+"""The rows of "What came of it" on the page of a session or a thread."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from runatlas.analysis.made import ChangedFile, made_by
 from runatlas.analysis.wording import plural
-from runatlas.model import Trace
+from runatlas.model import Reference, Trace
 from runatlas.pages.files.addresses import file_href
 from runatlas.pages.page import Links
 
@@ -38,17 +38,7 @@ def listings_of(
 ) -> list[Listing]:
     """Pull requests and commits, then files. A kind that the session has none of is left out."""
     made = made_by(trace)
-    for pull in made.pulls:
-        if "/pull/" in pull.value:
-            repo_url = pull.value.rpartition("/pull/")[0]
-            break
-    landed = [
-        Row("Pull request", call_href(pull.step_id), f"#{pull.value.rpartition('/')[2]}", pull.value)
-        for pull in made.pulls
-    ]
-    for commit in made.commits:
-        url = repo_url and f"{repo_url.rstrip('/')}/commit/{commit.value}"
-        landed.append(Row(commit.subject or "Commit", call_href(commit.step_id), commit.value[:7], url))
+    landed = [(one, call_href(one.step_id)) for one in (*made.pulls, *made.commits)]
     files = [
         Row(file.path or "", call_href(file.first_step), file.lines, history_href=_history(file, trace, links))
         for file in made.files
@@ -56,14 +46,29 @@ def listings_of(
     if unnamed := made.unnamed:
         words = f"{plural(unnamed.edits, 'edit')} of files not named at this privacy level"
         files.append(Row(words, call_href(unnamed.first_step), unnamed.lines))
-    kinds = ((made.pulls, "pull request"), (made.commits, "commit"))
-    landed_heading = " and ".join(plural(len(found), noun) for found, noun in kinds if found)
     files_heading = f"{plural(len(made.files), 'file')} changed" if made.files else "Edits"
-    return [
-        Listing(heading, rows[:_MOST_ROWS], max(len(rows) - _MOST_ROWS, 0))
-        for heading, rows in ((landed_heading, landed), (files_heading, files))
-        if rows
-    ]
+    return [one for one in (landed_listing(landed, repo_url), listing(files_heading, files)) if one.rows]
+
+
+def landed_listing(landed: Sequence[tuple[Reference, str | None]], repo_url: str | None) -> Listing:
+    """The rows of pull requests and commits, each given with the address of its step."""
+    pulls = [(made, href) for made, href in landed if made.kind == "pr"]
+    commits = [(made, href) for made, href in landed if made.kind == "commit"]
+    for pull, _ in pulls:
+        if "/pull/" in pull.value:
+            repo_url = pull.value.rpartition("/pull/")[0]
+            break
+    rows = [Row("Pull request", href, f"#{pull.value.rpartition('/')[2]}", pull.value) for pull, href in pulls]
+    for commit, href in commits:
+        url = repo_url and f"{repo_url.rstrip('/')}/commit/{commit.value}"
+        rows.append(Row(commit.subject or "Commit", href, commit.value[:7], url))
+    kinds = ((pulls, "pull request"), (commits, "commit"))
+    return listing(" and ".join(plural(len(found), noun) for found, noun in kinds if found), rows)
+
+
+def listing(heading: str, rows: list[Row]) -> Listing:
+    """As many of the rows as a page has room for."""
+    return Listing(heading, rows[:_MOST_ROWS], max(len(rows) - _MOST_ROWS, 0))
 
 
 def _history(file: ChangedFile, trace: Trace, links: Links) -> str | None:

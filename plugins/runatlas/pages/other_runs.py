@@ -1,7 +1,4 @@
-"""Adds the other runs of a workflow to a run's page.
-
-That page is cached with its session. The list is filled in afterwards, so that a new run redraws no older session.
-"""
+"""Adds the other runs of a workflow to a run's page."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,7 +14,7 @@ from runatlas.pages.render import render
 
 _MOST_RUNS = 12
 # Where the list goes in `run.html`. No transcript can hold it there, since its text is escaped.
-_PLACE = "<!--other runs-->"
+OTHER_RUNS = "<!--other runs-->"
 
 
 class _Entry(NamedTuple):
@@ -26,30 +23,7 @@ class _Entry(NamedTuple):
     path: str
 
 
-class WaitingPages:
-    """Keeps the runs' pages until all runs are known: in a file, so that memory does not grow with them."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self._sizes: list[int] = []
-
-    def hold_back(self, pages: Iterable[Page]) -> Iterator[Page]:
-        """Keeps the pages that have a place for the list, and passes the others on."""
-        for page in pages:
-            if "/runs/" in page.path and _PLACE in page.html:
-                self._sizes.append(self._file.write(msgpack.encode(page)))
-            else:
-                yield page
-
-    def finished(self, summaries: Sequence[SessionSummary], site_links: Links) -> Iterator[Page]:
-        """The pages that were kept, each with its list."""
-        other_runs = _OtherRuns(summaries, site_links)
-        self._file.seek(0)
-        for size in self._sizes:
-            yield other_runs.fill(msgpack.decode(self._file.read(size), type=Page))
-
-
-class _OtherRuns:
+class OtherRuns:
     """All named runs, by their workflow's name."""
 
     def __init__(self, summaries: Sequence[SessionSummary], site_links: Links) -> None:
@@ -76,4 +50,4 @@ class _OtherRuns:
                 count=len(entries),
                 own_path=page.path,
             )
-        return replace(page, html=page.html.replace(_PLACE, str(html)))
+        return replace(page, html=page.html.replace(OTHER_RUNS, str(html)))

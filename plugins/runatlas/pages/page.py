@@ -10,6 +10,7 @@ NOTES = "<!--notes-->"
 SECTIONS = {
     "sessions": "Sessions",
     "weeks": "Weeks",
+    "threads": "Threads",
     "dag": "DAG",
     "files": "Files",
     "cost": "Cost",

@@ -31,7 +31,7 @@ from runatlas.privacy.scrub import count_redactions
 _MOST_TIME_ROWS = 8
 # With more subagents than this, they are the story, whoever spent the money.
 _MOST_HELPERS = 12
-_CONTINUES = {"fork": "Forked from", "hand_off": "Continues"}
+CONTINUES = {"fork": "Forked from", "hand_off": "Continues"}
 
 
 class Surroundings(Record, frozen=True):
@@ -220,7 +220,7 @@ def _relations(report: SessionReport, links: Links, around: Surroundings) -> Ite
     trace = report.trace
     for link in links_to(trace):
         href = links.session(link.from_id) if around.origin_has_page else None
-        yield Relation(_CONTINUES[link.kind], short_id(link.from_id), href, label_of(link.source, trace.sample))
+        yield Relation(CONTINUES[link.kind], short_id(link.from_id), href, label_of(link.source, trace.sample))
     for link in around.continued_in:
         yield Relation(
             "Continued in", short_id(link.to_id), links.session(link.to_id), label_of(link.source, trace.sample)

@@ -70,15 +70,15 @@ def build_sessions(
         missing = []
         for session in stored:
             built = cache.get(slots[session.id], keys[session.id], Built)
-            if built and built.records == _cited(built.summary.references, records):
+            if built and built.records == cited(built.summary.references, records):
                 yield built
             else:
                 missing.append(session)
 
         def job(session: StoredSession) -> Job:
             trace = load_trace(db, session)
-            cited = _cited(list(filter(is_well_formed, trace.references)), records)
-            around = msgspec.structs.replace(surroundings[session.id], records=cited)
+            made = cited(list(filter(is_well_formed, trace.references)), records)
+            around = msgspec.structs.replace(surroundings[session.id], records=made)
             sent = msgspec.json.encode(trace) if parallel else trace
             packed = load_conversation(db, session) if view.shows_conversations else b""
             return Job(sent, sessions.is_live(session), around, spellings[session.id], packed)
@@ -120,7 +120,8 @@ def _build(job: Job, view: ViewOptions, links: Links) -> Built:
     return Built(summarise(report), pages, tuple(o for o in outputs if isinstance(o, Download)), job.around.records)
 
 
-def _cited(references: Sequence[Reference], records: Mapping[str, tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+def cited(references: Sequence[Reference], records: Mapping[str, tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+    """The title and the link of each project-graph record that the references name."""
     return tuple(dict.fromkeys(records[reference.value] for reference in references if reference.value in records))
 
 

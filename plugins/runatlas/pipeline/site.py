@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
-from runatlas.analysis.folders import repo_trees
 from runatlas.analysis.summary import SessionSummary
 from runatlas.analysis.wording import day
 from runatlas.formats.scene import load_scenes, scene_schema
@@ -17,12 +16,13 @@ from runatlas.model import Level
 from runatlas.pages.bundle import asset_files
 from runatlas.pages.cost import cost_outputs
 from runatlas.pages.dag.downloads import dag_downloads
-from runatlas.pages.dag.levels import dag_page, plan_dag
-from runatlas.pages.files.folder import folder_pages, plan_folders
-from runatlas.pages.files.front import files_page
 from runatlas.pages.listings import hosts_page, index_pages
 from runatlas.pages.moved import moved_session
-from runatlas.pages.other_runs import WaitingPages
+from runatlas.pages.other_runs import OtherRuns
+from runatlas.pages.threads.index import name_threads
+from runatlas.pipeline.waiting import WaitingPages
+from runatlas.pipeline.work_pages import WorkPages
+from runatlas.analysis.threads import threads_by_session, threads_of
 from runatlas.pages.overview import overview_page
 from runatlas.pages.page import Download, Links, Page
 from runatlas.pages.scenes import scene_pages
@@ -43,6 +43,7 @@ _SECTIONS = {
     "": "Agent runs",
     "sessions/": "Sessions",
     "weeks/": "Weeks",
+    "threads/": "Threads",
     "dag/": "DAG",
     "files/": "Files",
     "cost/": "Cost",
@@ -90,16 +91,19 @@ class Site:
         summaries: list[SessionSummary] = []
         stems: dict[str, str] = {}
         with open_cache(self.settings.store) as cache, tempfile.TemporaryFile() as file:
-            run_pages = WaitingPages(file)
-            for built in build_sessions(self.sessions, links, cache, self._records()):
+            waiting = WaitingPages(file)
+            records = self._records()
+            for built in build_sessions(self.sessions, links, cache, records):
                 summaries.append(built.summary)
                 stems[built.summary.id] = stems_in(built.downloads)
-                yield from run_pages.hold_back(built.pages)
+                yield from waiting.hold_back(built.pages)
                 yield from built.downloads
             summaries.sort(key=lambda summary: (summary.start_epoch_ms or 0, summary.id))
-            yield from run_pages.finished(summaries, links)
-            yield from self._dag(summaries, cache)
-            yield from self._files(summaries, cache)
+            threads = threads_of(summaries)
+            by_session, other_runs = threads_by_session(threads), OtherRuns(summaries, links)
+            for page in waiting.release():
+                yield other_runs.fill(name_threads(page, by_session, links))
+            yield from WorkPages(self.sessions, links, cache).outputs(summaries, threads, records)
             yield from self._search([summary for summary in summaries if summary.agents], stems, cache)
         yield from (moved_session(old_id, host, links) for old_id, host in self.sessions.moved.items())
         yield from dag_downloads(summaries)
@@ -111,32 +115,6 @@ class Site:
         yield from scene_pages(list(self.scenes.values()), links)
         if self._project:
             yield from self._project.pages(links, dict(self._made_in(self._project, summaries)))
-
-    def _dag(self, summaries: list[SessionSummary], cache: Cache) -> Iterator[Page]:
-        folder = f"{self.sessions.view.level}/dag/"
-        stale = {slot for slot in cache.slots() if slot.startswith(folder)}
-        for plan in plan_dag(summaries, self.links):
-            slot, key = folder + plan.path, cache_key(plan, self.links)
-            stale.discard(slot)
-            if not (page := cache.get(slot, key, Page)):
-                page = dag_page(plan, self.links)
-                cache.put(slot, key, msgspec.msgpack.encode(page))
-            yield page
-        cache.discard(stale)
-
-    def _files(self, summaries: list[SessionSummary], cache: Cache) -> Iterator[Page]:
-        trees = repo_trees(summaries)
-        yield files_page(trees, summaries, self.links)
-        level = self.sessions.view.level
-        stale = {slot for slot in cache.slots() if slot.startswith(f"{level}/files/")}
-        for plan in plan_folders(trees):
-            slot, key = f"{level}/{plan.path}", cache_key(plan, self.links)
-            stale.discard(slot)
-            if not (pages := cache.get(slot, key, list[Page])):
-                pages = folder_pages(plan, self.links)
-                cache.put(slot, key, msgspec.msgpack.encode(pages))
-            yield from pages
-        cache.discard(stale)
 
     def _search(
         self, sessions: list[SessionSummary], stems: dict[str, str], cache: Cache

@@ -1,0 +1,160 @@
+"""Draws threads of work, one below another. Graphviz lays each out: its sessions in a row, and what they made."""
+
+from collections.abc import Sequence
+from html import escape
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from runatlas.draw.graph import Link, draw_link, legend_of
+from runatlas.draw.layout import Box, Layout, Line, Point, Route, lay_out
+from runatlas.draw.picture import Picture
+from runatlas.draw.text import fit, text_width, wrap
+
+_CARD_WIDTH = 196
+_UPRIGHT_CARD_WIDTH = 262
+_UPRIGHT_FRAME_WIDTH = 330
+_LEAST_FRAME_WIDTH = 560
+_PADDING = 10
+_GAP = 10
+_HEADING_HEIGHT = 42
+_LINE_HEIGHT = 14
+_STRIP_HEIGHT = 24
+
+
+class Card(NamedTuple):
+    """A box in a thread."""
+
+    id: str
+    kind: Literal["session", "fold", "commits", "pull"]
+    title: str
+    notes: tuple[str, ...]
+    href: str | None
+    strip: tuple[str, str] | None = None
+    """The words and the address of a second link, along its foot."""
+    host: str | None = None
+
+
+class Lane(NamedTuple):
+    """One thread's part of a picture."""
+
+    title: str
+    facts: tuple[str, ...]
+    href: str | None
+    cards: Sequence[Card]
+    """In order of time."""
+    links: Sequence[Link]
+
+
+def draw_work(
+    lanes: Sequence[Lane], *, title: str, label: str, link_attribute: str = "href", upright: bool = False
+) -> Picture:
+    """Time runs from left to right or, if `upright`, down one column that fits a phone."""
+    drawn = [_draw_lane(lane, link_attribute, upright) for lane in lanes]
+    least = _UPRIGHT_FRAME_WIDTH if upright else _LEAST_FRAME_WIDTH
+    width = max(least, *(layout.width + 2 * _PADDING for _, layout in drawn))
+    body, top = [], 0.0
+    for lane, (inside, layout) in zip(lanes, drawn, strict=True):
+        heading, heading_height = _heading(lane, width - 2 * _PADDING, link_attribute)
+        height = heading_height + layout.height + _PADDING
+        body.append(
+            f'<g class="cluster" transform="translate(0 {top:.0f})">'
+            f'<rect class="ra-group" width="{width:.0f}" height="{height:.0f}" rx="7"/>{heading}'
+            f'<g transform="translate({_PADDING} {heading_height})">{inside}</g></g>'
+        )
+        top += height + _GAP
+    legend = legend_of((), [link for lane in lanes for link in lane.links])
+    return Picture(title, label, "".join(body), width, top - _GAP, legend)
+
+
+def _heading(lane: Lane, width: float, link_attribute: str) -> tuple[str, int]:
+    lines = [""]
+    for fact in lane.facts:
+        longer = f"{lines[-1]} · {fact}" if lines[-1] else fact
+        if lines[-1] and text_width(longer, 11) > width:
+            lines.append(fact)
+        else:
+            lines[-1] = longer
+    # Its letters are larger, and bold.
+    name = fit(lane.title, width, 15)
+    inner = (
+        f'<title>{escape(lane.title)}</title><rect class="ra-reach" width="{width + _PADDING:.0f}" height="38"/>'
+        f'<text class="ra-name" x="{_PADDING}" y="19">{escape(name)}</text>'
+    )
+    for row, line in enumerate(lines):
+        y = 34 + _LINE_HEIGHT * row
+        inner += f'<text class="ra-sub" x="{_PADDING}" y="{y}">{escape(fit(line, width, 11))}</text>'
+    heading = f'<g class="node ra-plain">{_linked(inner, lane.href, link_attribute)}</g>'
+    return heading, _HEADING_HEIGHT + _LINE_HEIGHT * (len(lines) - 1)
+
+
+def _draw_lane(lane: Lane, link_attribute: str, upright: bool) -> tuple[str, Layout]:
+    width = _UPRIGHT_CARD_WIDTH if upright else _CARD_WIDTH
+    titles = [wrap(card.title, width - 16) for card in lane.cards]
+    boxes = [Box(width, _height(card, title)) for card, title in zip(lane.cards, titles, strict=True)]
+    layout = _lay_out_upright(lane, boxes) if upright else lay_out(tuple(boxes), _lines(lane, _spine(lane)), ())
+    body = [draw_link(link, route) for link, route in zip(lane.links, layout.routes, strict=False) if route]
+    for card, title, box, centre in zip(lane.cards, titles, boxes, layout.centres, strict=True):
+        body.append(_draw_card(card, title, box, centre, link_attribute))
+    return "".join(body), layout
+
+
+def _spine(lane: Lane) -> list[int]:
+    """The cards that stand in one row: the sessions, and then the last thing that was made."""
+    spine = [index for index, card in enumerate(lane.cards) if card.kind in ("session", "fold")]
+    if spine[-1] < len(lane.cards) - 1:
+        spine.append(len(lane.cards) - 1)
+    return spine
+
+
+def _lines(lane: Lane, spine: Sequence[int]) -> tuple[Line, ...]:
+    """The lane's links, and after them lines that are never drawn: to come later is not to be caused."""
+    place = {card.id: index for index, card in enumerate(lane.cards)}
+    pairs = [(place[link.tail], place[link.head]) for link in lane.links]
+    in_a_row = list(pairwise(spine))
+    pairs += [pair for pair in in_a_row if pair not in pairs]
+    # A clock that is behind can put a session before the one that it continues.
+    return tuple(Line(tail, head, ranks=tail < head, is_spine=(tail, head) in in_a_row) for tail, head in pairs)
+
+
+def _lay_out_upright(lane: Lane, boxes: Sequence[Box]) -> Layout:
+    """All cards in one row, which is then turned on its side."""
+
+    def turned(point: Point) -> Point:
+        return point[1], point[0]
+
+    on_their_sides = tuple(Box(box.height, box.width) for box in boxes)
+    layout = lay_out(on_their_sides, _lines(lane, range(len(boxes))), ())
+    routes = (route and Route(tuple(map(turned, route.curve)), turned(route.tip), None) for route in layout.routes)
+    return Layout(layout.height, layout.width, tuple(map(turned, layout.centres)), tuple(routes), ())
+
+
+def _height(card: Card, title: Sequence[str]) -> int:
+    height = 12 + _LINE_HEIGHT * (len(title) + len(card.notes))
+    return height + _STRIP_HEIGHT if card.strip else height
+
+
+def _draw_card(card: Card, title: Sequence[str], box: Box, centre: Point, link_attribute: str) -> str:
+    height = box.height - _STRIP_HEIGHT if card.strip else box.height
+    inner = f'<title>{escape(card.title)}</title><rect class="ra-box" width="{box.width}" height="{box.height}" rx="5"/>'
+    lines = [("", line) for line in title]
+    lines += [(' class="ra-sub"', fit(note, box.width - 16, 11)) for note in card.notes]
+    for row, (style, line) in enumerate(lines):
+        inner += f'<text{style} x="8" y="{17 + _LINE_HEIGHT * row}">{escape(line)}</text>'
+    inner = _linked(inner, card.href, link_attribute)
+    if card.strip:
+        words, href = card.strip
+        strip = (
+            f'<rect class="ra-reach" y="{height}" width="{box.width}" height="{_STRIP_HEIGHT}"/>'
+            f'<path class="ra-rule" d="M1 {height}h{box.width - 2}"/>'
+            f'<text class="ra-sub" x="8" y="{height + 16}">{escape(words)} ›</text>'
+        )
+        inner += _linked(strip, href, link_attribute)
+    host = f' data-host="{escape(card.host)}"' if card.host else ""
+    corner = f"{centre[0] - box.width / 2:.0f} {centre[1] - box.height / 2:.0f}"
+    return f'<g class="node ra-plain ra-is_{card.kind}"{host} transform="translate({corner})">{inner}</g>'
+
+
+def _linked(svg: str, href: str | None, link_attribute: str) -> str:
+    if href is None:
+        return svg
+    return f'<a {link_attribute}="{escape(href)}">{svg}</a>'

@@ -1,0 +1,1 @@
+"""Threads of work: their list, a page for each, and their pictures."""

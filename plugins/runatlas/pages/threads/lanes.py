@@ -1,0 +1,137 @@
+"""What the picture of a thread holds."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from runatlas.analysis.spend import total
+from runatlas.analysis.summary import SessionSummary
+from runatlas.analysis.threads import Member, Product, Thread
+from runatlas.analysis.wording import day, minute, plural
+from runatlas.draw.graph import Link
+from runatlas.draw.symbols import provenance_words
+from runatlas.draw.work import Card, Lane
+from runatlas.model import Reference, provenance_of
+from runatlas.pages.page import Links
+
+_FOLD = "earlier"
+_MOST_PULLS = 3
+
+
+def lane_of(thread: Thread, origins: Mapping[str, SessionSummary], most: int, links: Links) -> Lane:
+    """The latest `most` sessions, after a card for the earlier ones or for the session that handed the work on.
+
+    `origins` has, by id, the sessions outside the thread that its own continue.
+    """
+    shown = thread.members
+    cards = []
+    if len(shown) > most + 1:
+        shown = thread.members[-most:]
+        cards.append(_fold(thread, thread.members[:-most], links))
+    card_ids = {member.session.id: _FOLD for member in thread.members}
+    card_ids |= {member.session.id: member.session.id for member in shown}
+    commits, pulls = _by_session(thread.commits), _by_session(thread.pull_requests[-_MOST_PULLS:])
+    arrows = []
+    for member in shown:
+        session = member.session
+        for link in session.links:
+            if link.from_id in origins and link.from_id not in card_ids:
+                card_ids[link.from_id] = link.from_id
+                cards.append(_origin(origins[link.from_id], links))
+            if link.from_id in card_ids:
+                arrows.append(Link(card_ids[link.from_id], session.id, link.kind, provenance_of(link.source)))
+        cards.append(_session(member, thread, links))
+        if commits[session.id]:
+            cards.append(_commits(session.id, commits[session.id], links))
+            arrows.append(Link(session.id, cards[-1].id, "made"))
+    for session_id, own in pulls.items():
+        for pull in own:
+            cards.append(_pull(session_id, pull, links))
+            arrows.append(Link(card_ids[session_id], cards[-1].id, "made"))
+    return Lane(thread.title, tuple(facts_of(thread)), links.page(thread.path), cards, arrows)
+
+
+def facts_of(thread: Thread) -> Iterator[str]:
+    """A thread in a few words each: its cost, what it holds, and where and when it was."""
+    yield thread.spend.short_cost if thread.spend.has_price else "cost unknown"
+    yield plural(len(thread.members), "session")
+    if thread.commits:
+        yield plural(len(thread.commits), "commit")
+    if thread.repo:
+        yield thread.repo
+    yield period(thread)
+    if thread.sample:
+        yield "mock"
+
+
+def period(thread: Thread) -> str:
+    """Its first and its last day, or the one day."""
+    return " to ".join(dict.fromkeys((day(thread.start_epoch_ms), day(thread.end_epoch_ms))))
+
+
+def title_within(thread: Thread, session: SessionSummary) -> str:
+    """A session's title, without the branch that all of the thread's sessions share."""
+    if thread.branch and session.title_from == "branch_and_files":
+        # The name of a branch cannot hold a colon.
+        return f"Changes to {session.title.partition(': ')[2]}"
+    return session.title
+
+
+def pull_number(url: str) -> str:
+    """Such as `#133`."""
+    return f"#{url.rpartition('/')[2]}"
+
+
+def _by_session(products: Sequence[Product]) -> dict[str, list[Reference]]:
+    found: dict[str, list[Reference]] = defaultdict(list)
+    for product in products:
+        found[product.session_id].append(product.reference)
+    return found
+
+
+def _session(member: Member, thread: Thread, links: Links) -> Card:
+    session = member.session
+    notes = [f"{minute(member.start_epoch_ms)} · {member.spend.short_cost}"]
+    if member.is_split:
+        notes.append(f"of {session.spend.short_cost} on all branches")
+    for link in session.links:
+        if provenance_of(link.source) == "inferred":
+            notes.append(f"link {provenance_words('inferred', link.source)}")
+    href = links.session(session.id)
+    strip = None
+    if len(session.agents) > 1:
+        strip = (plural(len(session.agents), "agent"), f"{href}#graph")
+    return Card(session.id, "session", title_within(thread, session), tuple(notes), href, strip, session.host)
+
+
+def _fold(thread: Thread, members: Sequence[Member], links: Links) -> Card:
+    ids = {member.session.id for member in members}
+    commits = sum(commit.session_id in ids for commit in thread.commits)
+    note = total(member.spend for member in members).short_cost
+    if commits:
+        note += f" · {plural(commits, 'commit')}"
+    return Card(_FOLD, "fold", plural(len(members), "earlier session"), (note,), f"{links.page(thread.path)}#sessions")
+
+
+def _origin(session: SessionSummary, links: Links) -> Card:
+    notes = (minute(session.start_epoch_ms), "not in this thread or its cost")
+    return Card(session.id, "fold", session.title, notes, links.session(session.id), host=session.host)
+
+
+def _commits(session_id: str, commits: Sequence[Reference], links: Links) -> Card:
+    """The last is named, since a session's title is often that of its first."""
+    last = commits[-1]
+    note = f"commit {last.value[:7]}"
+    if len(commits) > 1:
+        note += f", last of {len(commits):,}"
+    return Card(f"{session_id}/commits", "commits", last.subject or "Commit", (note,), step_href(session_id, last, links))
+
+
+def _pull(session_id: str, pull: Reference, links: Links) -> Card:
+    return Card(pull.value, "pull", f"Pull request {pull_number(pull.value)}", (), step_href(session_id, pull, links))
+
+
+def step_href(session_id: str, made: Reference, links: Links) -> str:
+    """The call that made a commit or a pull request or, if that is not on record, its session."""
+    if made.step_id:
+        return links.step(session_id, call=made.step_id)
+    return links.session(session_id)
