@@ -1,6 +1,6 @@
 """Draws threads of work, one below another. Graphviz lays each out: its sessions in a row, and what they made."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from html import escape
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -12,13 +12,16 @@ from runatlas.draw.text import fit, text_width, wrap
 
 _CARD_WIDTH = 196
 _UPRIGHT_CARD_WIDTH = 262
-_UPRIGHT_FRAME_WIDTH = 330
-_LEAST_FRAME_WIDTH = 560
+_LEAST_FRAME_WIDTH = 330
+# Five cards, which a laptop's screen has room for.
+_COLUMNS = 5
+_SHELF_WIDTH = 1150
 _PADDING = 10
 _GAP = 10
 _HEADING_HEIGHT = 42
 _LINE_HEIGHT = 14
 _STRIP_HEIGHT = 24
+_IN_THE_ROW = ("session", "fold")
 
 
 class Card(NamedTuple):
@@ -45,25 +48,53 @@ class Lane(NamedTuple):
     links: Sequence[Link]
 
 
+class _Drawn(NamedTuple):
+    """A lane's cards and links as SVG, and the size of its frame."""
+
+    lane: Lane
+    svg: str
+    width: float
+    height: float
+
+
 def draw_work(
     lanes: Sequence[Lane], *, title: str, label: str, link_attribute: str = "href", upright: bool = False
 ) -> Picture:
     """Time runs from left to right or, if `upright`, down one column that fits a phone."""
     drawn = [_draw_lane(lane, link_attribute, upright) for lane in lanes]
-    least = _UPRIGHT_FRAME_WIDTH if upright else _LEAST_FRAME_WIDTH
-    width = max(least, *(layout.width + 2 * _PADDING for _, layout in drawn))
+    shelves = _shelves(drawn, 0 if upright else _SHELF_WIDTH)
+    width = max(_width_of(shelf) for shelf in shelves)
     body, top = [], 0.0
-    for lane, (inside, layout) in zip(lanes, drawn, strict=True):
-        heading, heading_height = _heading(lane, width - 2 * _PADDING, link_attribute)
-        height = heading_height + layout.height + _PADDING
-        body.append(
-            f'<g class="cluster" transform="translate(0 {top:.0f})">'
-            f'<rect class="ra-group" width="{width:.0f}" height="{height:.0f}" rx="7"/>{heading}'
-            f'<g transform="translate({_PADDING} {heading_height})">{inside}</g></g>'
-        )
+    for shelf in shelves:
+        spare = (width - _width_of(shelf)) / len(shelf)
+        headings = [_heading(one.lane, one.width + spare - 2 * _PADDING, link_attribute) for one in shelf]
+        height = max(one.height + below for one, (_, below) in zip(shelf, headings, strict=True))
+        left = 0.0
+        for one, (heading, below) in zip(shelf, headings, strict=True):
+            body.append(
+                f'<g class="cluster" transform="translate({left:.0f} {top:.0f})">'
+                f'<rect class="ra-group" width="{one.width + spare:.0f}" height="{height:.0f}" rx="7"/>{heading}'
+                f'<g transform="translate({_PADDING} {below})">{one.svg}</g></g>'
+            )
+            left += one.width + spare + _GAP
         top += height + _GAP
     legend = legend_of((), [link for lane in lanes for link in lane.links])
     return Picture(title, label, "".join(body), width, top - _GAP, legend)
+
+
+def _shelves(drawn: Sequence[_Drawn], room: float) -> list[list[_Drawn]]:
+    """Short threads stand side by side, in their order."""
+    shelves: list[list[_Drawn]] = []
+    for one in drawn:
+        if shelves and _width_of([*shelves[-1], one]) <= room:
+            shelves[-1].append(one)
+        else:
+            shelves.append([one])
+    return shelves
+
+
+def _width_of(shelf: Sequence[_Drawn]) -> float:
+    return sum(one.width + _GAP for one in shelf) - _GAP
 
 
 def _heading(lane: Lane, width: float, link_attribute: str) -> tuple[str, int]:
@@ -87,7 +118,36 @@ def _heading(lane: Lane, width: float, link_attribute: str) -> tuple[str, int]:
     return heading, _HEADING_HEIGHT + _LINE_HEIGHT * (len(lines) - 1)
 
 
-def _draw_lane(lane: Lane, link_attribute: str, upright: bool) -> tuple[str, Layout]:
+def _draw_lane(lane: Lane, link_attribute: str, upright: bool) -> _Drawn:
+    svg, top = "", 0.0
+    width: float = _LEAST_FRAME_WIDTH
+    for row in [lane] if upright else _rows(lane):
+        inside, layout = _draw_row(row, link_attribute, upright)
+        svg += f'<g transform="translate(0 {top:.0f})">{inside}</g>'
+        top += layout.height + _PADDING
+        width = max(width, layout.width + 2 * _PADDING)
+    return _Drawn(lane, svg, width, top)
+
+
+def _rows(lane: Lane) -> Iterator[Lane]:
+    """A long thread wraps as a text does. A card that a link comes from is repeated in the row that it leads to."""
+    spine = _spine(lane)
+    if len(spine) <= _COLUMNS:
+        yield lane
+        return
+    sessions = [index for index in spine if lane.cards[index].kind in _IN_THE_ROW]
+    # Each row keeps a column for its last commits, and each but the first also one for a repeated card.
+    starts = [0, *sessions[_COLUMNS - 1 :: _COLUMNS - 2]]
+    for start, end in pairwise([*starts, len(lane.cards)]):
+        cards = list(lane.cards[start:end])
+        ids = {card.id for card in cards}
+        links = [link for link in lane.links if link.head in ids]
+        wanted = {link.tail for link in links} - ids
+        repeated = [Card(c.id, "fold", c.title, ("from another row",), c.href) for c in lane.cards if c.id in wanted]
+        yield lane._replace(cards=repeated + cards, links=links)
+
+
+def _draw_row(lane: Lane, link_attribute: str, upright: bool) -> tuple[str, Layout]:
     width = _UPRIGHT_CARD_WIDTH if upright else _CARD_WIDTH
     titles = [wrap(card.title, width - 16) for card in lane.cards]
     boxes = [Box(width, _height(card, title)) for card, title in zip(lane.cards, titles, strict=True)]
@@ -100,7 +160,7 @@ def _draw_lane(lane: Lane, link_attribute: str, upright: bool) -> tuple[str, Lay
 
 def _spine(lane: Lane) -> list[int]:
     """The cards that stand in one row: the sessions, and then the last thing that was made."""
-    spine = [index for index, card in enumerate(lane.cards) if card.kind in ("session", "fold")]
+    spine = [index for index, card in enumerate(lane.cards) if card.kind in _IN_THE_ROW]
     if spine[-1] < len(lane.cards) - 1:
         spine.append(len(lane.cards) - 1)
     return spine
@@ -135,7 +195,9 @@ def _height(card: Card, title: Sequence[str]) -> int:
 
 def _draw_card(card: Card, title: Sequence[str], box: Box, centre: Point, link_attribute: str) -> str:
     height = box.height - _STRIP_HEIGHT if card.strip else box.height
-    inner = f'<title>{escape(card.title)}</title><rect class="ra-box" width="{box.width}" height="{box.height}" rx="5"/>'
+    inner = (
+        f'<title>{escape(card.title)}</title><rect class="ra-box" width="{box.width}" height="{box.height}" rx="5"/>'
+    )
     lines = [("", line) for line in title]
     lines += [(' class="ra-sub"', fit(note, box.width - 16, 11)) for note in card.notes]
     for row, (style, line) in enumerate(lines):

@@ -1,10 +1,9 @@
 """Adds the other runs of a workflow to a run's page."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import IO, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from msgspec import msgpack
 from msgspec.structs import replace
 
 from runatlas.analysis.run_summary import RunSummary

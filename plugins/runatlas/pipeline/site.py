@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import msgspec
 
 from runatlas.analysis.summary import SessionSummary
+from runatlas.analysis.threads import threads_by_session, threads_of
 from runatlas.analysis.wording import day
 from runatlas.formats.scene import load_scenes, scene_schema
 from runatlas.formats.trace_file import trace_schema
@@ -19,18 +20,17 @@ from runatlas.pages.dag.downloads import dag_downloads
 from runatlas.pages.listings import hosts_page, index_pages
 from runatlas.pages.moved import moved_session
 from runatlas.pages.other_runs import OtherRuns
-from runatlas.pages.threads.index import name_threads
-from runatlas.pipeline.waiting import WaitingPages
-from runatlas.pipeline.work_pages import WorkPages
-from runatlas.analysis.threads import threads_by_session, threads_of
 from runatlas.pages.overview import overview_page
 from runatlas.pages.page import Download, Links, Page
 from runatlas.pages.scenes import scene_pages
 from runatlas.pages.search import sessions_file, stem_files, stems_in
 from runatlas.pages.session import session_path
+from runatlas.pages.threads.index import name_threads
 from runatlas.pages.weeks.site import week_pages
 from runatlas.pipeline.session_pages import build_sessions, cache_key
 from runatlas.pipeline.sessions import Sessions
+from runatlas.pipeline.waiting import WaitingPages
+from runatlas.pipeline.work_pages import WorkPages
 from runatlas.privacy.scrub import Scrubber, local_user_names
 from runatlas.readers.discovery import default_folders
 from runatlas.settings import AUTO, Settings

@@ -118,12 +118,14 @@ def _origin(session: SessionSummary, links: Links) -> Card:
 
 
 def _commits(session_id: str, commits: Sequence[Reference], links: Links) -> Card:
-    """The last is named, since a session's title is often that of its first."""
-    last = commits[-1]
-    note = f"commit {last.value[:7]}"
+    """It names the last that is no merge, since a session's title is often that of its first."""
+    own_work = [commit for commit in commits if not (commit.subject or "").startswith("Merge ")]
+    named = (own_work or commits)[-1]
+    note = f"commit {named.value[:7]}"
     if len(commits) > 1:
-        note += f", last of {len(commits):,}"
-    return Card(f"{session_id}/commits", "commits", last.subject or "Commit", (note,), step_href(session_id, last, links))
+        note += f" and {len(commits) - 1:,} more"
+    href = step_href(session_id, named, links)
+    return Card(f"{session_id}/commits", "commits", named.subject or "Commit", (note,), href)
 
 
 def _pull(session_id: str, pull: Reference, links: Links) -> Card:
