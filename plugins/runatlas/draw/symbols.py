@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from runatlas.model import Provenance
 
-Relation = Literal["spawn", "message", "result", "feed", "fork", "hand_off"]
+Relation = Literal["spawn", "message", "result", "feed", "fork", "hand_off", "made"]
 
 
 class Symbol(NamedTuple):
@@ -38,6 +38,7 @@ RELATIONS: dict[Relation, str] = {
     "message": "sent a message",
     "result": "returned a result",
     "feed": "result quoted in a prompt",
+    "made": "made",
     "fork": "forked or continued",
     "hand_off": "handed the work on",
 }
@@ -57,6 +58,7 @@ _ARROWHEADS: dict[Relation, str] = {
     "message": "M0 0a4 4 0 0 0-8 0 4 4 0 0 0 8 0z",
     "result": "M0 0-5-4-10 0-5 4z",
     "feed": "M0 0-9-4-6 0-9 4z",
+    "made": "M0-4h-8v8h8z",
     "fork": "M0 0-6-4v8zM-6 0-12-4v8z",
     "hand_off": "M0 0-8-4.5v9zM-10-4.5h-2v9h2z",
 }

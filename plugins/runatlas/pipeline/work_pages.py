@@ -30,6 +30,7 @@ class WorkPages:
         self._links = links
         self._cache = cache
         self._level = sessions.view.level
+        self._published = sessions.view.published
         self._repo_url = sessions.settings.repo_url
         self._of_this_repo = {session.id for session in sessions.stored if session.is_this_repos}
 
@@ -64,7 +65,8 @@ class WorkPages:
         references = [made for member in thread.members for made in member.share.references]
         is_this_repos = any(member.session.id in self._of_this_repo for member in thread.members)
         repo_url = self._repo_url if is_this_repos else None
-        return ThreadPlan(thread, origins_of(thread, known), cited(references, records), repo_url)
+        decisions = cited(references, records)
+        return ThreadPlan(thread, origins_of(thread, known), decisions, repo_url, self._level, self._published)
 
     def _drawn(self, section: str, plans: Iterable[Any], draw: Callable[[Any, Links], T], kind: type[T]) -> Iterator[T]:
         """What `draw` makes of each plan, which has a `path`. Whatever else the cache has of the section goes."""

@@ -29,6 +29,9 @@ def never_reported_back(report: SessionReport, lost: Sequence[Agent], of: int) -
     if len(lost) == 1:
         calls = [span.tool for span in report.trace.spans if span.agent_id == lost[0].id and span.tool]
         how = _LOST_AS[next(iter(ways))].replace("stopped", "was stopped")
+        if "unknown" in ways and (lost[0].end_ms or 0) >= report.trace.end_ms > 0:
+            # A copy that was taken midway looks the same as a session that was killed.
+            how = "was still at work where the record ends"
         sent = sum(edge.kind == "message" and edge.sender == lost[0].id for edge in report.trace.edges)
         if sent:
             how += f" after sending {plural(sent, 'message')}"

@@ -10,7 +10,7 @@ from runatlas.analysis.summary import FindingSummary, SessionSummary
 from runatlas.analysis.threads import Member, Thread
 from runatlas.analysis.titles import short_id
 from runatlas.analysis.wording import duration, plural
-from runatlas.model import Record
+from runatlas.model import Level, Record, at_least
 from runatlas.pages.files.addresses import file_href
 from runatlas.pages.made import Listing, Row, landed_listing, listing
 from runatlas.pages.page import Download, Links, Page
@@ -31,6 +31,9 @@ class ThreadPlan(Record, frozen=True):
     decisions: tuple[tuple[str, str], ...]
     """The title and the link of each project-graph record that it made."""
     repo_url: str | None
+    shown: Level
+    published: Level
+    """The level of the published site, which a preview may exceed."""
 
     @property
     def path(self) -> str:
@@ -109,6 +112,7 @@ def _headline(plan: ThreadPlan, links: Links) -> dict[str, object]:
     sessions = [member.session for member in thread.members]
     stated = recorded(thread.sample)
     return {
+        "published_title": _published_title(plan),
         "period": period(thread),
         "pulls": [(pull_number(pull.reference.value), pull.reference.value) for pull in thread.pull_requests[-10:]],
         "recorded": stated,
@@ -119,6 +123,14 @@ def _headline(plan: ThreadPlan, links: Links) -> dict[str, object]:
         "made": _made(plan, links),
         "decisions": plan.decisions,
     }
+
+
+def _published_title(plan: ThreadPlan) -> str:
+    """For pasting beside a link. In a preview, a chain's title may be from a prompt that is not published."""
+    thread = plan.thread
+    if at_least(plan.published, plan.shown) or (thread.branch and at_least(plan.published, "labels")):
+        return thread.title
+    return f"Thread {thread.id}"
 
 
 def _made(plan: ThreadPlan, links: Links) -> list[Listing]:
