@@ -28,6 +28,7 @@ COMMANDS = {
     "ingest": f"--scheduler {SHARED}",
     "list": f"--json --since --until --harness --sort {SHARED}",
     "search": f"TEXT --json --since --until --limit {SHARED}",
+    "blame": f"TARGET --json --markdown {SHARED}",
     "report": f"--week --json --markdown {SHARED}",
     "show": f"SESSION --json {SHARED}",
     "forget": f"SESSIONS {SHARED}",
@@ -67,7 +68,7 @@ def test_the_commands_and_their_flags():
 
 
 def test_the_mcp_tools():
-    assert " ".join(MCP_TOOLS) == "query show emit invoke manifest sessions search session"
+    assert " ".join(MCP_TOOLS) == "query show emit invoke manifest sessions search session blame"
 
 
 def test_the_python_names():
@@ -135,6 +136,11 @@ def test_the_tables_that_format_2_added():
     }.items():
         found = {name for (name,) in query("s.db", f"SELECT name FROM pragma_table_info('{table}')")}
         assert set(columns.split()) - found == set()
+
+
+def test_the_keys_of_a_row_of_blame():
+    (row,) = json.loads(run("blame", "ledger.py", "--json", "--source", editing().write("projects")).stdout)
+    assert " ".join(row).startswith("session agent turn url ")
 
 
 def test_the_keys_of_a_cache_miss():

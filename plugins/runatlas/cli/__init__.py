@@ -17,6 +17,7 @@ _COMMANDS = {
     "list": "sessions",
     "show": "sessions",
     "search": "search",
+    "blame": "blame",
     "report": "week",
     "forget": "sessions",
     "backup": "backup",

@@ -1,7 +1,6 @@
 """`export` and `link`."""
 
 import os
-import re
 from pathlib import Path
 
 import click
@@ -14,22 +13,29 @@ from runatlas.settings import Settings
 
 
 @click.command("export")
-@click.argument("ids", metavar="[SESSION]...", nargs=-1)
+@click.argument("ids", metavar="[TARGET]...", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Every session that the settings select.")
 @click.option("-o", "--output", metavar="DIR", help="Where to write.  [default: traces]")
 @with_settings
 def export_command(settings: Settings, ids: tuple[str, ...], everything: bool, output: str | None) -> None:
-    """Write sessions as trace files that are safe to commit. Committing them publishes them."""
+    """Write sessions as trace files that are safe to commit. Committing them publishes them.
+
+    A TARGET is a session's id, or a path, commit or pull request as for `blame`.
+    """
+    from runatlas.pipeline.blame.selection import sessions_named
     from runatlas.pipeline.export import export_trace, remove_drafts, trace_to_export
     from runatlas.pipeline.sessions import Sessions
     from runatlas.privacy.kinds_of_text import kinds_of_text, warning_at
 
     if bool(ids) == everything:
-        raise click.UsageError("Name the sessions to export, or give --all. `runatlas list` shows them.")
+        raise click.UsageError(
+            "Name the sessions to export, or give --all. `runatlas list` shows them. "
+            "A path, a commit or a pull request names the sessions behind it; quote '#133', or the shell drops it."
+        )
     context = click.get_current_context()
     refuse_if_unsure(find_config(Path.cwd()), level_is_given=context.params["privacy"] is not None)
     sessions = Sessions(settings)
-    chosen = sessions.stored if everything else list(dict.fromkeys(map(sessions.find, ids)))
+    chosen = sessions.stored if everything else sessions_named(sessions, ids)
     folder = Path(os.path.abspath(output)) if output else settings.traces_dir
     remove_drafts(folder)
     refused = 0
@@ -62,6 +68,7 @@ def export_command(settings: Settings, ids: tuple[str, ...], everything: bool, o
 def link_command(settings: Settings, session: str, agent: str | None, turn: str | None, call: str | None) -> None:
     """Print the public URL of a session, agent, turn or call, and a line of Markdown for a discussion."""
     from runatlas.cli.mike_versions import version_folder
+    from runatlas.cli.pasting import as_markdown_text, warn_if_unexported
     from runatlas.pages.session import session_path
     from runatlas.pipeline.link_target import link_target
     from runatlas.pipeline.sessions import Sessions
@@ -74,11 +81,8 @@ def link_command(settings: Settings, session: str, agent: str | None, turn: str 
     page = settings.prefix + session_path(stored.id)
     fragment, words = link_target(report, agent, turn, call)
     url = _site_url(settings) + version_folder(settings, page) + page + fragment
-    click.echo(f"{url}\n[{_as_markdown_text(report.published_title)}]({url}): {_as_markdown_text(words)}")
-    if "trace files" not in stored.origins and not (settings.traces_dir / f"{stored.id}.json").exists():
-        click.echo(
-            f"Warning: this session is not exported. Run `runatlas export {stored.id}`, and commit the file.", err=True
-        )
+    click.echo(f"{url}\n[{as_markdown_text(report.published_title)}]({url}): {as_markdown_text(words)}")
+    warn_if_unexported(settings, stored)
 
 
 def _site_url(settings: Settings) -> str:
@@ -86,9 +90,3 @@ def _site_url(settings: Settings) -> str:
         return settings.site_url.rstrip("/") + "/"
     click.echo("Warning: mkdocs.yml has no site_url, so this link is relative to the site's root.", err=True)
     return ""
-
-
-def _as_markdown_text(text: str) -> str:
-    """In a discussion @ and # mention people and issues. A backslash does not stop that, but a code span does."""
-    escaped = re.sub(r"[\\`*_\[\]<>!|~&$]", r"\\\g<0>", text)
-    return re.sub(r"[@#](?:[\w/@#-]|\\_)*", lambda mention: "`" + mention[0].replace("\\", "") + "`", escaped)

@@ -10,7 +10,7 @@ from runatlas.project.record import LINK, bare_name
 from runatlas.project.rules.tree import Rule
 from runatlas.project.spelling import choices
 
-MCP_TOOLS = ("query", "show", "emit", "invoke", "manifest", "sessions", "search", "session")
+MCP_TOOLS = ("query", "show", "emit", "invoke", "manifest", "sessions", "search", "session", "blame")
 
 
 class Permit(Struct, frozen=True):

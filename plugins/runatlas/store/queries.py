@@ -149,6 +149,12 @@ def forgotten_sessions(db: sqlite3.Connection) -> set[str]:
     return {session_id for (session_id,) in db.execute("SELECT session_id FROM forgotten")}
 
 
+def has_commit(db: sqlite3.Connection, start: str) -> bool:
+    """Whether a stored commit's hash begins with `start`, or is the beginning of it."""
+    sql = "SELECT 1 FROM session_refs WHERE kind = 'commit' AND (instr(value, :start) = 1 OR instr(:start, value) = 1)"
+    return db.execute(sql, {"start": start}).fetchone() is not None
+
+
 def match_id(prefix: str, ids: Iterable[str], noun: str = "session") -> str:
     """The one id that starts with `prefix`. None or several is an error that says so."""
     matches = sorted({id_ for id_ in ids if id_.startswith(prefix)})

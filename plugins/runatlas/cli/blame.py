@@ -1,0 +1,122 @@
+"""`blame`."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import click
+
+from runatlas.analysis.made import ChangedFile
+from runatlas.analysis.titles import short_id
+from runatlas.analysis.wording import duration, plural, shorten
+from runatlas.cli.blame_comment import comment_lines
+from runatlas.cli.options import with_settings
+from runatlas.cli.pasting import public_links, warn_if_unexported
+from runatlas.model import MAIN
+from runatlas.pages.session import session_path
+from runatlas.pipeline.blame.rows import Row, rows_of
+from runatlas.pipeline.blame.targets import NoChanges
+from runatlas.pipeline.blame.work import Archive, Work
+from runatlas.pipeline.sessions import Sessions
+from runatlas.settings import Settings
+
+
+@click.command("blame")
+@click.argument("target", required=False, metavar="TARGET")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--markdown", is_flag=True, help="Print a comment for a pull request.")
+@with_settings
+def blame_command(settings: Settings, target: str | None, as_json: bool, markdown: bool) -> None:
+    """Show who changed a path, made a commit, or worked on a pull request ('#133' or its URL)."""
+    if target is None:
+        raise click.UsageError("Name a path, a commit or a pull request. Quote '#133', or the shell drops it.")
+    if as_json and markdown:
+        raise click.UsageError("Give --json or --markdown, not both.")
+    sessions = Sessions(settings)
+    try:
+        work = Archive(sessions).work_behind(target)
+    except NoChanges as nothing:
+        if markdown:
+            raise
+        if as_json:
+            click.echo("[]")
+        click.echo(f"Nothing found: {nothing}", err=True)
+        return
+    if markdown:
+        _print_comment(work, sessions)
+    elif as_json:
+        click.echo(json.dumps(rows_of(work, sessions), indent=2))
+    else:
+        click.echo("\n".join(_lines(work, rows_of(work, sessions))))
+    if work.in_other_repos:
+        click.echo(f"Left out: {plural(work.in_other_repos, 'session')} with this path in another repo.", err=True)
+
+
+def _print_comment(work: Work, sessions: Sessions) -> None:
+    ids = [part.session.id for part in work.parts]
+    links = public_links(sessions.settings, session_path(ids[-1]))
+    unexported = {id_ for id_ in ids if warn_if_unexported(sessions.settings, sessions.with_pages[id_])}
+    click.echo("\n".join(comment_lines(work, links, unexported)))
+
+
+def _lines(work: Work, rows: Sequence[Row]) -> Iterator[str]:
+    yield from _heading(work, rows)
+    for _, of_turn in groupby(rows, key=lambda row: (row["session"], row["agent"], row["turn"])):
+        yield ""
+        yield from _turn_lines(list(of_turn))
+    yield ""
+    yield "Times are UTC, and costs are estimated."
+    if work.target.kind == "path":
+        yield "Changes made through a shell are not seen."
+    if "prompt" not in rows[0]:
+        yield "With --privacy full, each row has its prompt."
+
+
+def _heading(work: Work, rows: Sequence[Row]) -> Iterator[str]:
+    target = work.target
+    sessions = plural(len(work.parts), "session")
+    if target.kind == "path":
+        yield f"{target.value}: {plural(len(rows), 'change')} in {sessions}"
+    elif target.kind == "commit":
+        yield f"Commit {target.value} {shorten(rows[0]['subject'] or '', 100)}".rstrip()
+    else:
+        yield f"{target.value}: {sessions}, {work.spend.cost}, {duration(work.active_ms)} active"
+    for thread in work.threads:
+        yield f"Thread {shorten(thread.title, 60)}  {click.style(thread.path, dim=True)}"
+
+
+def _turn_lines(rows: Sequence[Row]) -> Iterator[str]:
+    first = rows[0]
+    place = [shorten(first["title"], 50)]
+    if first["agent"] != MAIN:
+        place.append(shorten(first["agent_name"], 30))
+    if first["turn"]:
+        place.append(f"turn {first['turn']}")
+    when = (first["at"] or "undated")[:16].replace("T", " ")
+    yield f"{when}  {short_id(first['session'])}  {' / '.join(place)}  [{first['provenance']}]"
+    if first.get("prompt"):
+        yield f"  > {shorten(first['prompt'], 200)}"
+    for row in rows:
+        yield f"  {_figures(row)}  {click.style(row['url'], dim=True)}"
+
+
+def _figures(row: Row) -> str:
+    if "path" in row:
+        return f"{row['path']} {_changed_lines(row['lines_added'], row['lines_removed'])}"
+    if "commit" in row:
+        return f"the session cost {row['session_cost']}"
+    figures = [row["cost"], f"{duration(row['active_ms'])} active"]
+    if row["cost_usd"] != row["session_cost_usd"]:
+        figures[0] += f" of the session's {row['session_cost']}"
+    if row["commits"]:
+        figures.append(plural(row["commits"], "commit"))
+    return ", ".join(figures)
+
+
+def _changed_lines(added: int | None, removed: int | None) -> str:
+    """In the words of the pages."""
+    file = ChangedFile(None, None, lines_added=added or 0, lines_removed=removed or 0)
+    file.has_added = added is not None
+    file.has_removed = removed is not None
+    file.uncounted = int(added is None or removed is None)
+    return file.lines

@@ -1,0 +1,107 @@
+"""The work behind a target as a comment for a pull request."""
+
+from collections.abc import Collection, Iterator
+
+from runatlas.analysis.status import recorded
+from runatlas.analysis.summary import FindingSummary, SessionSummary
+from runatlas.analysis.titles import short_id
+from runatlas.analysis.wording import duration, minute, plural, shorten
+from runatlas.cli.pasting import as_markdown_text
+from runatlas.draw.symbols import provenance_words
+from runatlas.pages.page import Links
+from runatlas.pipeline.blame.work import Part, Work
+
+# GitHub takes 65,536 characters in a comment.
+_MOST_SESSIONS = 50
+_MOST_FINDINGS = 5
+_TITLE_CHARS = 80
+
+
+def comment_lines(work: Work, links: Links | None, unexported: Collection[str]) -> Iterator[str]:
+    """Cost and time, then the sessions, then their findings. It quotes no prompt."""
+    yield f"### Agent work behind {_subject(work)}"
+    yield ""
+    yield _figures(work)
+    for thread in work.threads:
+        yield ""
+        yield f"Thread: {_link(thread.title, links and links.page(thread.path))}"
+    yield ""
+    yield "| Session | Began (UTC) | Active | Cost |"
+    yield "|---|---|--:|--:|"
+    for part in work.parts[-_MOST_SESSIONS:]:
+        yield _session_row(part, links, part.session.id in unexported)
+    for note in _notes(work, len(unexported)):
+        yield from ("", note)
+    yield from _findings(work, links)
+
+
+def _subject(work: Work) -> str:
+    kind, value = work.target
+    if kind == "pr":
+        return f"pull request {as_markdown_text(value.rpartition('/')[2])}"
+    if kind == "commit":
+        return f"commit {value}"
+    return as_markdown_text(value)
+
+
+def _figures(work: Work) -> str:
+    counts = [plural(len(work.parts), "session")]
+    if work.target.kind == "pr":
+        references = (made for part in work.parts for share in part.shares for made in share.references)
+        counts.append(plural(len({made.value for made in references if made.kind == "commit"}), "commit"))
+    time = f"{duration(work.active_ms)} active, {duration(work.elapsed_ms)} from first to last"
+    provenance = recorded(any(part.session.sample for part in work.parts))
+    return f"**{work.spend.cost}** (estimated) · {time} · {', '.join(counts)} ({provenance})"
+
+
+def _session_row(part: Part, links: Links | None, is_unexported: bool) -> str:
+    session = part.session
+    name = f"{_link(session.title, links and links.session(session.id))} `{short_id(session.id)}`"
+    if is_unexported:
+        name += " ⚠ not exported"
+    cost = part.spend.cost
+    if part.is_split:
+        cost += f" of {session.spend.cost}"
+    began = None
+    if session.start_epoch_ms is not None:
+        began = session.start_epoch_ms + part.start_ms
+    return f"| {name} | {minute(began)} | {duration(part.active_ms)} | {cost} |"
+
+
+def _notes(work: Work, unexported: int) -> Iterator[str]:
+    if len(work.parts) > _MOST_SESSIONS:
+        yield f"The figures include {plural(len(work.parts) - _MOST_SESSIONS, 'earlier session')}."
+    if work.target.kind != "pr":
+        yield "The figures are those of whole sessions, which may have done other work too."
+    if work.target.kind == "path":
+        yield "Changes made through a shell are not seen."
+    if any(part.is_split for part in work.parts):
+        yield "A session that also worked on another branch counts only with its requests on this one."
+    if unexported:
+        yield f"⚠ The published site lacks {plural(unexported, 'session')} of this work, so its figures are lower."
+
+
+def _findings(work: Work, links: Links | None) -> Iterator[str]:
+    found = [(part.session, finding) for part in work.parts for finding in part.session.findings]
+    found.sort(key=lambda pair: (not pair[1].is_trouble, -pair[1].usd, -pair[1].ms))
+    if not found:
+        return
+    yield from ("", "**Findings in these sessions**", "")
+    for session, finding in found[:_MOST_FINDINGS]:
+        where = _link(short_id(session.id), links and _finding_url(session, finding, links))
+        yield f"- {where}: {as_markdown_text(finding.sentence)} ({provenance_words(*finding.label)})"
+    if len(found) > _MOST_FINDINGS:
+        yield f"- And {len(found) - _MOST_FINDINGS:,} more on the sessions' pages."
+
+
+def _finding_url(session: SessionSummary, finding: FindingSummary, links: Links) -> str:
+    if finding.place:
+        return links.step(session.id, **finding.place.address)
+    return links.session(session.id)
+
+
+def _link(text: str, url: str | None) -> str:
+    words = as_markdown_text(shorten(text, _TITLE_CHARS))
+    if url is None:
+        return words
+    return f"[{words}]({url})"

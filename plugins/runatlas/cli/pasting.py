@@ -1,0 +1,40 @@
+"""What the commands share whose output is pasted into a public discussion."""
+
+import re
+
+import click
+
+from runatlas.cli.mike_versions import version_folder
+from runatlas.pages.page import Links
+from runatlas.settings import Settings
+from runatlas.store.queries import StoredSession
+
+# What a forge would turn into a mention, a reference or a link. A backslash does not stop that, but a code span does.
+_LIVE = re.compile(r"((?:[@#][\w/@#-]*|![0-9]+|\b(?:https?://|www\.|GH-[0-9])[\w/@#.:?=%-]*)+)", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*_\[\]<>!|~&$]")
+
+
+def as_markdown_text(text: str) -> str:
+    """Text on one line that makes no markup and mentions nobody."""
+    pieces = _LIVE.split(" ".join(text.split()))
+    pieces[::2] = [_MARKUP.sub(r"\\\g<0>", plain) for plain in pieces[::2]]
+    pieces[1::2] = [f"`{live}`" for live in pieces[1::2]]
+    return "".join(pieces)
+
+
+def public_links(settings: Settings, page: str) -> Links | None:
+    """The addresses of the published site, in the version that holds `page`. None, with a warning, if it has none."""
+    if not settings.site_url:
+        click.echo("Warning: mkdocs.yml has no site_url, so the comment has no links.", err=True)
+        return None
+    version = version_folder(settings, settings.prefix + page)
+    return Links(f"{settings.site_url.rstrip('/')}/{version}{settings.prefix}", settings.directory_urls)
+
+
+def warn_if_unexported(settings: Settings, session: StoredSession) -> bool:
+    """Says so if the session has no trace file, and returns whether it did."""
+    if "trace files" in session.origins or (settings.traces_dir / f"{session.id}.json").exists():
+        return False
+    advice = f"Run `runatlas export {session.id}`, and commit the file."
+    click.echo(f"Warning: this session is not exported. {advice}", err=True)
+    return True

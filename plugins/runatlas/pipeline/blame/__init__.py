@@ -1,0 +1,1 @@
+"""Finds the work behind a path, a commit or a pull request."""

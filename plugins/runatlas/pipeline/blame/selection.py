@@ -1,0 +1,54 @@
+"""Which sessions the arguments of `export` name."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+
+from runatlas.errors import RunatlasError
+from runatlas.pipeline.blame.targets import NothingFound
+from runatlas.pipeline.blame.work import Archive
+from runatlas.pipeline.sessions import Sessions
+from runatlas.store.database import open_store
+from runatlas.store.queries import StoredSession, has_commit
+
+log = logging.getLogger("mkdocs.plugins.runatlas")
+
+
+def sessions_named(sessions: Sessions, arguments: Sequence[str]) -> list[StoredSession]:
+    """The start of a session's id always means that session. Anything else is a path, a commit or a pull request."""
+    ids = [*sessions.with_pages, *sessions.moved]
+    chosen = []
+    targets = []
+    for typed in arguments:
+        if any(id_.startswith(typed) for id_ in ids):
+            chosen.append(sessions.find(typed))
+            _warn_of_other_meanings(sessions, typed, chosen[-1])
+        else:
+            targets.append(typed)
+    if targets:
+        chosen += [sessions.with_pages[id_] for id_ in _ids_behind(sessions, targets)]
+    return list(dict.fromkeys(chosen))
+
+
+def _ids_behind(sessions: Sessions, targets: Sequence[str]) -> Iterator[str]:
+    # The sessions are only looked up at this level. They are exported at their own.
+    if sessions.view.level == "structure":
+        sessions = Sessions(sessions.settings, "labels")
+    archive = Archive(sessions)
+    for typed in targets:
+        try:
+            work = archive.work_behind(typed)
+        except NothingFound as error:
+            raise RunatlasError(f"no session has the id {typed!r}; `runatlas list` names them. Also, {error}") from None
+        yield from (part.session.id for part in work.parts)
+
+
+def _warn_of_other_meanings(sessions: Sessions, typed: str, session: StoredSession) -> None:
+    if typed == session.id:
+        return
+    taken = f"Warning: {typed!r} is taken as the session {session.id}."
+    with open_store(sessions.settings.store) as db:
+        if has_commit(db, typed):
+            log.warning("%s For the commit that starts so, give more of its hash.", taken)
+    if os.path.lexists(typed):
+        log.warning("%s For the path, write ./%s.", taken, typed)

@@ -1,0 +1,124 @@
+"""Decides what a target names: a path, a commit or a pull request."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from runatlas.analysis.summary import SessionSummary
+from runatlas.analysis.wording import shorten
+from runatlas.errors import RunatlasError
+from runatlas.model import Reference
+from runatlas.pipeline.blame.paths import lies_in, readings_of
+from runatlas.repository import Repository
+
+Kind = Literal["path", "commit", "pr"]
+
+_HASH = re.compile(r"(?:https?://\S+/commits?/)?([0-9a-f]{1,64})/?(?:[?#]\S*)?")
+_PULL_NUMBER = re.compile(r"(?:pr ?#?|(?P<project>[\w.-]+/[\w.-]+)?[#!])?(?P<number>[0-9]+)")
+_PULL_URL = re.compile(
+    r"(?:https?://)?(?:www\.)?(?P<project>[\w-]+[.:][\w.:-]+/\S+?|localhost/\S+?)"
+    r"(?:/-)?/(?:pulls?|merge_requests|pull-requests)/(?P<number>[0-9]+)(?:[/?#.]\S*)?"
+)
+_MOST_CHARS = 4096
+_SHORT_HASH = 7
+
+
+class NothingFound(RunatlasError):
+    """The target is well formed, but no session has it."""
+
+
+class NoChanges(NothingFound):
+    """The target can only be a path, and no agent is known to have changed it."""
+
+
+class Target(NamedTuple):
+    """A path, a commit or a pull request that is on record."""
+
+    kind: Kind
+    value: str
+    """The path from the repo's root, the hash or the URL."""
+
+    def is_named_by(self, reference: Reference) -> bool:
+        """Whether a session's reference is to this commit or pull request."""
+        if reference.kind != self.kind:
+            return False
+        if self.kind == "commit":
+            return is_same_hash(reference.value, self.value)
+        return reference.value.lower() == self.value.lower()
+
+    def is_in(self, session: SessionSummary) -> bool:
+        """Whether the session changed this path, or has this commit or pull request."""
+        if self.kind == "path":
+            return any(lies_in(file.path, self.value) for share in session.shares for file in share.files)
+        return any(map(self.is_named_by, session.references))
+
+
+def find_target(typed: str, sessions: Sequence[SessionSummary], here: Path, repository: Repository) -> Target:
+    """The one thing on record that `typed` names. None or several is an error that says so."""
+    typed = typed.strip()
+    if not typed or len(typed) > _MOST_CHARS or "\0" in typed:
+        raise RunatlasError(f"{shorten(typed, 40)!r} is not a path, a commit or a pull request.")
+    references = [made for session in sessions for made in session.references]
+    readings = readings_of(typed, here, repository)
+    paths = (Target("path", reading) for reading in readings)
+    found = [path for path in paths if any(map(path.is_in, sessions))][:1]
+    found += _commits(typed.lower(), references)
+    found += _pull_requests(typed.lower(), references)
+    if not found:
+        raise _nothing_found(typed, readings[0])
+    if len(found) > 1:
+        raise _ambiguous(typed, found)
+    return found[0]
+
+
+def is_same_hash(one: str, other: str) -> bool:
+    """Git prints only the start of a hash, so either may be the longer."""
+    return one.startswith(other) or other.startswith(one)
+
+
+def _commits(typed: str, references: Sequence[Reference]) -> Iterator[Target]:
+    given = _HASH.fullmatch(typed)
+    if not given or typed == f"{given[1]}/":
+        return
+    hashes = sorted({made.value for made in references if made.kind == "commit" and is_same_hash(made.value, given[1])})
+    for value, following in zip(hashes, [*hashes[1:], ""], strict=False):
+        # Git prints more digits as a repo grows, so one commit may be on record at two lengths.
+        if not following.startswith(value):
+            yield Target("commit", value)
+
+
+def _pull_requests(typed: str, references: Sequence[Reference]) -> Iterator[Target]:
+    given = _PULL_NUMBER.fullmatch(typed) or _PULL_URL.fullmatch(typed)
+    if not given:
+        return
+    urls = {made.value.lower(): made.value for made in references if made.kind == "pr"}
+    for lower, url in sorted(urls.items()):
+        known = _PULL_URL.fullmatch(lower)
+        if lower.rpartition("/")[2] != given["number"]:
+            continue
+        if not given["project"] or (known and f"/{known['project']}".endswith(f"/{given['project']}")):
+            yield Target("pr", url)
+
+
+def _nothing_found(typed: str, path: str) -> NothingFound:
+    lower = typed.lower()
+    if typed.isdigit() and len(typed) < _SHORT_HASH:
+        return NothingFound(f"no session has a pull request, a commit or a changed path {typed!r}.")
+    if not typed.isdigit() and (_PULL_NUMBER.fullmatch(lower) or _PULL_URL.fullmatch(lower)):
+        return NothingFound(f"no session has the pull request {typed!r}. One that a person opened is not on record.")
+    if _HASH.fullmatch(lower) and not Path(typed).exists():
+        return NothingFound(f"no session made a commit {typed!r}. A rebase, an amend or a squash gives a new hash.")
+    if "://" in typed:
+        return NothingFound(f"{typed!r} is not the address of a pull request or a commit.")
+    if Path(path).is_absolute():
+        return NoChanges(f"no change of {typed!r} is on record. It is outside this repo; give it from the repo's root.")
+    return NoChanges(f"no change of {typed!r} is on record. Changes made through a shell are not seen.")
+
+
+def _ambiguous(typed: str, found: Sequence[Target]) -> RunatlasError:
+    names = {"path": "the path ./{}", "commit": "the commit {}", "pr": "the pull request {}"}
+    choices = [names[target.kind].format(typed if target.kind == "path" else target.value) for target in found[:5]]
+    if len(found) > len(choices):
+        choices.append(f"{len(found) - len(choices):,} more")
+    return RunatlasError(f"{typed!r} is ambiguous: it could be {' or '.join(choices)}. Give one of them in full.")
