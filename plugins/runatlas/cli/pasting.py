@@ -28,7 +28,7 @@ def public_links(settings: Settings, page: str) -> Links | None:
         click.echo("Warning: mkdocs.yml has no site_url, so the comment has no links.", err=True)
         return None
     version = version_folder(settings, settings.prefix + page)
-    return Links(f"{settings.site_url.rstrip('/')}/{version}{settings.prefix}", settings.directory_urls)
+    return Links(f"{settings.site_url.rstrip('/')}/{version}{settings.prefix}")
 
 
 def warn_if_unexported(settings: Settings, session: StoredSession) -> bool:
