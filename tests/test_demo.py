@@ -1,11 +1,14 @@
-"""The demo's long conversation shows what fixtures/README.md says it does."""
+"""The demo shows what fixtures/README.md says it does."""
 
 from pathlib import Path
 
 import runatlas
 from runatlas.analysis.findings import session_findings
 from runatlas.analysis.made import made_by
-from runatlas.pipeline.sessions import ViewOptions
+from runatlas.analysis.threads import threads_of
+from runatlas.cli.options import load_settings
+from runatlas.pipeline.sessions import Sessions, ViewOptions
+from runatlas.pipeline.summaries import load_summaries
 
 SAMPLES = Path(__file__).parents[1] / "fixtures/transcripts"
 
@@ -25,4 +28,18 @@ def test_the_long_conversation_has_each_kind_of_trouble():
         "The context grew by 58.5k tokens with one Read call; 26 later requests carried them.",
         "3 Bash calls failed on the same target, with no success between.",
         "One Edit call was rejected.",
+    ]
+
+
+def test_a_thread_runs_from_a_plan_to_a_pull_request(work):
+    settings = load_settings((str(SAMPLES),), store="s.db")
+    (thread,) = (thread for thread in threads_of(load_summaries(Sessions(settings))) if thread.branch == "surge-alerts")
+    assert [member.session.id[:8] for member in thread.members] == ["48f165d5", "cbb5811f", "3bcbdf05"]
+    assert [(link.from_id[:8], link.kind, link.to_id[:8]) for link in thread.links] == [
+        ("48f165d5", "hand_off", "cbb5811f")
+    ]
+    assert len(thread.commits) == 4
+    assert "tidewatch/surge.py" in [file.path for file, _ in thread.files]
+    assert [pull.reference.value for pull in thread.pull_requests] == [
+        "https://git.example.com/harbour/tidewatch/pull/48"
     ]

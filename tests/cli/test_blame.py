@@ -95,6 +95,14 @@ def test_a_path_is_read_from_the_current_folder_and_then_from_the_root(work, mon
     assert blame("ledger.py") == []
 
 
+def test_the_same_path_in_another_repo_is_left_out(work):
+    ours = editing("44444444-4444-4444-8444-444444444444", cwd=work)
+    ours.write(work / "projects")
+    result = run("blame", "ledger.py", "--json")
+    assert [row["session"] for row in json.loads(result.stdout)] == [ours.id]
+    assert "Left out: 1 session" in result.stderr
+
+
 def test_a_rejected_edit_is_no_change():
     result = run("blame", "tax.py", "--json")
     assert result.stdout == "[]\n" and "through a shell are not seen" in result.stderr
@@ -212,5 +220,5 @@ def test_each_commit_of_the_team_leads_to_its_session_and_step(team):
         (row,) = rows_of(archive.work_behind(value.ljust(40, "0")), sessions)
         assert row["session"] == session_id and row["turn"] >= 1
         step = row["url"].partition("#call-")[2]
-        words = sessions.conversation(sessions.with_pages[session_id], {step}).words[step]
-        assert f"{value}]" in words.output
+        words = sessions.conversation(sessions.with_pages[session_id], {step})
+        assert f"{value}]" in words.text(step, "output")

@@ -105,6 +105,9 @@ def _row(report: SessionReport, agent_id: str, turn: TurnOutline | None, t_ms: i
 def _prompt(report: SessionReport, turn: TurnOutline) -> str | None:
     """A turn that a subagent's result began has no prompt of its own: it goes on with the last one."""
     for earlier in reversed(report.outline.turns(turn.agent_id)[: turn.number]):
-        if earlier.turn.prompt or earlier.turn.trigger != "result":
+        if earlier.turn.prompt:
             return earlier.turn.prompt
-    return None
+        if earlier.number > 1 and earlier.turn.trigger != "result":
+            return None
+    # What a subagent was first asked is kept with the agent.
+    return next(agent.prompt for agent in report.trace.agents if agent.id == turn.agent_id)

@@ -93,7 +93,7 @@ class Archive:
         target = find_target(typed, self._summaries, Path.cwd(), self._sessions.settings.repository)
         holders = [summary for summary in self._summaries if target.is_in(summary)]
         if target.kind == "path":
-            ours = self._of_this_repo(holders) or holders
+            ours = self._without_other_repos(holders)
             return Work(target, [Part(s, s.shares) for s in ours], [], len(holders) - len(ours))
         threads = [
             thread
@@ -104,11 +104,13 @@ class Archive:
             return Work(target, [Part(s, s.shares) for s in holders], threads, 0)
         return Work(target, _parts_of_pull_request(target, threads, holders), threads, 0)
 
-    def _of_this_repo(self, summaries: Sequence[SessionSummary]) -> list[SessionSummary]:
-        """A copy of a session may have run elsewhere, and is known by its repo's name."""
+    def _without_other_repos(self, summaries: Sequence[SessionSummary]) -> list[SessionSummary]:
+        """If this repo has the path, it is the one that is meant. A copy of a session is known by its repo's name."""
         ours = [summary for summary in summaries if self._sessions.with_pages[summary.id].is_this_repos]
         names = {self._sessions.settings.repository.name, *(summary.repo for summary in ours)}
-        return [summary for summary in summaries if summary.repo in names]
+        if not any(summary.repo in names for summary in summaries):
+            return list(summaries)
+        return [summary for summary in summaries if summary.repo in names or summary.repo is None]
 
 
 def _parts_of_pull_request(target: Target, threads: Sequence[Thread], holders: Sequence[SessionSummary]) -> list[Part]:
