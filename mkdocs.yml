@@ -23,6 +23,7 @@ nav:
       - overview.md
       - reading.md
       - diagnoses.md
+      - work.md
       - search.md
       - provenance.md
       - publishing.md

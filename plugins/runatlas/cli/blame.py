@@ -11,7 +11,7 @@ from runatlas.analysis.titles import short_id
 from runatlas.analysis.wording import duration, plural, shorten
 from runatlas.cli.blame_comment import comment_lines
 from runatlas.cli.options import with_settings
-from runatlas.cli.pasting import public_links, warn_if_unexported
+from runatlas.cli.pasting import public_atlas_url, warn_if_unexported
 from runatlas.model import MAIN
 from runatlas.pages.session import session_path
 from runatlas.pipeline.blame.rows import Row, rows_of
@@ -54,9 +54,9 @@ def blame_command(settings: Settings, target: str | None, as_json: bool, markdow
 
 def _print_comment(work: Work, sessions: Sessions) -> None:
     ids = [part.session.id for part in work.parts]
-    links = public_links(sessions.settings, session_path(ids[-1]))
+    atlas_url = public_atlas_url(sessions.settings, session_path(ids[-1]))
     unexported = {id_ for id_ in ids if warn_if_unexported(sessions.settings, sessions.with_pages[id_])}
-    click.echo("\n".join(comment_lines(work, links, unexported)))
+    click.echo("\n".join(comment_lines(work, atlas_url, unexported)))
 
 
 def _lines(work: Work, rows: Sequence[Row]) -> Iterator[str]:

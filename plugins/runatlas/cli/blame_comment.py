@@ -17,22 +17,22 @@ _MOST_FINDINGS = 5
 _TITLE_CHARS = 80
 
 
-def comment_lines(work: Work, links: Links | None, unexported: Collection[str]) -> Iterator[str]:
-    """Cost and time, then the sessions, then their findings. It quotes no prompt."""
+def comment_lines(work: Work, atlas_url: str | None, unexported: Collection[str]) -> Iterator[str]:
+    """Cost and time, then the sessions, then their findings. Without `atlas_url` it has no links."""
     yield f"### Agent work behind {_subject(work)}"
     yield ""
     yield _figures(work)
     for thread in work.threads:
         yield ""
-        yield f"Thread: {_link(thread.title, links and links.page(thread.path))}"
+        yield f"Thread: {_link(thread.title, atlas_url, Links().page(thread.path))}"
     yield ""
     yield "| Session | Began (UTC) | Active | Cost |"
     yield "|---|---|--:|--:|"
     for part in work.parts[-_MOST_SESSIONS:]:
-        yield _session_row(part, links, part.session.id in unexported)
+        yield _session_row(part, atlas_url, part.session.id in unexported)
     for note in _notes(work, len(unexported)):
         yield from ("", note)
-    yield from _findings(work, links)
+    yield from _findings(work, atlas_url)
 
 
 def _subject(work: Work) -> str:
@@ -54,9 +54,9 @@ def _figures(work: Work) -> str:
     return f"**{work.spend.cost}** (estimated) · {time} · {', '.join(counts)} ({provenance})"
 
 
-def _session_row(part: Part, links: Links | None, is_unexported: bool) -> str:
+def _session_row(part: Part, atlas_url: str | None, is_unexported: bool) -> str:
     session = part.session
-    name = f"{_link(session.title, links and links.session(session.id))} `{short_id(session.id)}`"
+    name = f"{_link(session.title, atlas_url, Links().session(session.id))} `{short_id(session.id)}`"
     if is_unexported:
         name += " ⚠ not exported"
     cost = part.spend.cost
@@ -81,27 +81,27 @@ def _notes(work: Work, unexported: int) -> Iterator[str]:
         yield f"⚠ The published site lacks {plural(unexported, 'session')} of this work, so its figures are lower."
 
 
-def _findings(work: Work, links: Links | None) -> Iterator[str]:
+def _findings(work: Work, atlas_url: str | None) -> Iterator[str]:
     found = [(part.session, finding) for part in work.parts for finding in part.session.findings]
     found.sort(key=lambda pair: (not pair[1].is_trouble, -pair[1].usd, -pair[1].ms))
     if not found:
         return
     yield from ("", "**Findings in these sessions**", "")
     for session, finding in found[:_MOST_FINDINGS]:
-        where = _link(short_id(session.id), links and _finding_url(session, finding, links))
+        where = _link(short_id(session.id), atlas_url, _finding_url(session, finding))
         yield f"- {where}: {as_markdown_text(finding.sentence)} ({provenance_words(*finding.label)})"
     if len(found) > _MOST_FINDINGS:
         yield f"- And {len(found) - _MOST_FINDINGS:,} more on the sessions' pages."
 
 
-def _finding_url(session: SessionSummary, finding: FindingSummary, links: Links) -> str:
+def _finding_url(session: SessionSummary, finding: FindingSummary) -> str:
     if finding.place:
-        return links.step(session.id, **finding.place.address)
-    return links.session(session.id)
+        return Links().step(session.id, **finding.place.address)
+    return Links().session(session.id)
 
 
-def _link(text: str, url: str | None) -> str:
+def _link(text: str, atlas_url: str | None, page: str) -> str:
     words = as_markdown_text(shorten(text, _TITLE_CHARS))
-    if url is None:
+    if atlas_url is None:
         return words
-    return f"[{words}]({url})"
+    return f"[{words}]({atlas_url}{page})"

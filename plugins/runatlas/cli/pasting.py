@@ -5,7 +5,6 @@ import re
 import click
 
 from runatlas.cli.mike_versions import version_folder
-from runatlas.pages.page import Links
 from runatlas.settings import Settings
 from runatlas.store.queries import StoredSession
 
@@ -22,13 +21,13 @@ def as_markdown_text(text: str) -> str:
     return "".join(pieces)
 
 
-def public_links(settings: Settings, page: str) -> Links | None:
-    """The addresses of the published site, in the version that holds `page`. None, with a warning, if it has none."""
+def public_atlas_url(settings: Settings, page: str) -> str | None:
+    """The address of the published prefix, in the version that holds `page`. None, with a warning, if it has none."""
     if not settings.site_url:
         click.echo("Warning: mkdocs.yml has no site_url, so the comment has no links.", err=True)
         return None
     version = version_folder(settings, settings.prefix + page)
-    return Links(f"{settings.site_url.rstrip('/')}/{version}{settings.prefix}")
+    return f"{settings.site_url.rstrip('/')}/{version}{settings.prefix}"
 
 
 def warn_if_unexported(settings: Settings, session: StoredSession) -> bool:
