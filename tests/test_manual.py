@@ -16,8 +16,9 @@ from tests.transcripts import FIRST, family
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-# They need a terminal, a network or a branch to compare with. Other tests run them, and here they are only parsed.
-NOT_RUN = re.compile(r"runatlas (serve|mcp|inspect|project check|ingest --scheduler)")
+# They need a terminal, a network, a pull request or a branch to compare with.
+# Other tests run them, and here they are only parsed.
+NOT_RUN = re.compile(r"runatlas (serve|mcp|inspect|project check|ingest --scheduler|\w+ '#)")
 
 
 def examples(page, language):
