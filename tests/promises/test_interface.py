@@ -114,6 +114,7 @@ def test_the_urls_and_the_tables(work):
     session = f"sessions/{FIRST}/"
     pages = ["", "sessions/", session, f"{session}runs/{RUN}/", "dag/", "cost/", "hosts/", "scenes/errand/", "project/"]
     pages += ["weeks/"]
+    pages += ["files/"]
     files = [session + name for name in ("graph.svg", "timeline.svg", "trace.json")]
     files += ["dag/graph.dot", "dag/graph.json", "cost/cost.csv", "schemas/trace.json", "schemas/scene.json"]
     files += [f"{page}index.html" for page in pages]
