@@ -14,7 +14,7 @@ from runatlas.pages.files.addresses import file_anchor, file_href, folder_path
 from runatlas.pages.files.folder import folder_pages, plan_folders
 from runatlas.pages.files.front import files_page
 from runatlas.pages.page import Links
-from runatlas.pipeline import site
+from runatlas.pages.render import render
 from tests.editing import editing
 from tests.pages.sessions import MARKUP
 from tests.pages.test_every_kind_of_page import LAYOUT_FAULTS, PHONE, serious_faults
@@ -123,10 +123,15 @@ def test_only_the_folders_that_changed_are_drawn_again(tmp_path, monkeypatch):
     with_a_subagent().write("projects")
     run("build", "--source", "projects", "--store", "s.db")
     drawn = []
-    monkeypatch.setattr(site, "folder_pages", lambda plan, links: drawn.append(plan.path) or folder_pages(plan, links))
+
+    def noting(template, **values):
+        drawn.append(values["tally"].path)
+        return render(template, **values)
+
+    monkeypatch.setattr("runatlas.pages.files.folder.render", noting)
     editing(SECOND).write("projects")
     run("build", "--source", "projects", "--store", "s.db")
-    assert drawn == [folder_path("shop", "")]
+    assert drawn == [""]
 
 
 def test_the_teams_folders_hold_each_change_inside_a_repo_and_sessions_link_to_them(team, tmp_path, monkeypatch):
