@@ -113,7 +113,7 @@ def test_the_urls_and_the_tables(work):
     run("build", "--source", "projects", "--store", "s.db")
     session = f"sessions/{FIRST}/"
     pages = ["", "sessions/", session, f"{session}runs/{RUN}/", "dag/", "cost/", "hosts/", "scenes/errand/", "project/"]
-    pages += ["weeks/"]
+    pages += ["threads/", "weeks/"]
     pages += ["files/"]
     files = [session + name for name in ("graph.svg", "timeline.svg", "trace.json")]
     files += ["dag/graph.dot", "dag/graph.json", "cost/cost.csv", "schemas/trace.json", "schemas/scene.json"]
