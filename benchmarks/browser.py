@@ -27,16 +27,22 @@ def timed(name: str) -> Iterator[None]:
     print(f"{name:52}{time.perf_counter() - started:6.2f} s")
 
 
+@contextmanager
+def served(site: Path) -> Iterator[str]:
+    """Serves a site on loopback, and gives the address of its atlas."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Quiet, directory=str(site))) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/atlas/"
+        server.shutdown()
+
+
 def main(site: Path) -> None:
-    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(_Quiet, directory=str(site)))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    url = f"http://127.0.0.1:{server.server_port}/atlas/"
     locations = [doc["location"] for doc in json.loads((site / "search/search_index.json").read_bytes())["docs"]]
     sessions = [location.split("/")[2] for location in locations if location.startswith("atlas/sessions/")]
     oldest = next(filter(None, sessions))
     largest = max(site.glob("atlas/dag/**/index.html"), key=lambda path: path.stat().st_size)
     print(f"{len(sessions):,} sessions")
-    with sync_playwright() as playwright:
+    with served(site) as url, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=os.environ.get("CHROMIUM") or shutil.which("chromium"))
         browser.new_page().close()
         for name, path in (("overview", "dag/"), ("largest page", largest.relative_to(site / "atlas").as_posix())):

@@ -1,0 +1,161 @@
+"""The DAG, thread and files pages for 1,000 and 10,000 made-up sessions: `python benchmarks/work_pages.py`.
+
+The builders are given summaries, so no time goes on transcripts or on the sessions' own pages.
+"""
+
+import os
+import random
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from unittest.mock import patch
+
+from browser import served
+from msgspec.structs import replace
+from playwright.sync_api import sync_playwright
+
+from runatlas.analysis.session import SessionReport
+from runatlas.analysis.summary import SessionSummary, summarise
+from runatlas.analysis.threads import threads_of
+from runatlas.cli import main as runatlas
+from runatlas.model import MAIN, Agent, Edge, FileChange, Reference, Span, Trace, Turn, Usage, response_key, step_id
+from runatlas.model.branches import branch_key
+from runatlas.model.links import SessionLink
+from runatlas.pages.bundle import asset_files
+from runatlas.pages.dag.downloads import dag_downloads
+from runatlas.pages.page import Download, Page
+from runatlas.pipeline.site import SearchEntry, Site
+from runatlas.pipeline.work_pages import WorkPages
+from runatlas.privacy.gate import gate
+from runatlas.store.cache import open_cache
+
+FEW, MANY = 1000, 10_000
+SPREAD, CROWDED = "five to a branch", "one branch, one file"
+MOST_RATIO, MOST_BYTES, MOST_SECONDS = 12, 1_000_000, 2
+START_MS = 1_767_225_600_000
+# Twenty sessions a day.
+APART_MS = 72 * 60_000
+
+
+def id_of(number: int) -> str:
+    return f"{number:08x}-0000-4000-8000-000000000000"
+
+
+def pattern(children: int) -> SessionSummary:
+    """A session that spawns some agents, edits a file and commits."""
+    step = step_id(id_of(0), "edit")
+    ids = [f"a{number}" for number in range(children)]
+    changes = (FileChange("a.py", 12, 3),)
+    trace = Trace(
+        id_of(0),
+        "claude-code",
+        START_MS,
+        repo="shop",
+        branch="cart",
+        agents=(Agent(MAIN, MAIN, "main", 0, 9000), *(Agent(id_, id_, "task", 10, 900, label="Scout") for id_ in ids)),
+        edges=tuple(Edge("spawn", MAIN, id_, "tool_use", 10) for id_ in ids),
+        turns=(Turn(MAIN, "person", 0, 9000),),
+        usage=tuple(Usage(id_, response_key(id_), "claude-sonnet-4-6", t_ms=20, output=9000) for id_ in (MAIN, *ids)),
+        spans=(Span(MAIN, "tool", 1000, 2000, "Edit", id=step, action="edit", status="ok", changes=changes),),
+        references=(Reference("commit", "abc1234", MAIN, step, "Add a cart"),),
+    )
+    return summarise(SessionReport(gate(trace, "labels"), False, {}))
+
+
+def sessions(count: int, shape: str) -> Iterator[SessionSummary]:
+    """Each but a branch's first was handed its work by the one before."""
+    chance = random.Random(0)
+    patterns = [pattern(children) for children in range(4)]
+    for number in range(count):
+        branch, path, is_first = "cart", "src/cart.py", number == 0
+        if shape == SPREAD:
+            file = chance.randrange(count // 2)
+            branch, path, is_first = f"cart-{number // 5}", f"src/part{file // 20}/file{file}.py", number % 5 == 0
+        session = chance.choice(patterns)
+        (share,) = session.shares
+        made = (replace(session.references[0], value=f"{number:07x}", subject=f"Round the total of cart {number}"),)
+        files = (replace(share.files[0], path=path),)
+        link = SessionLink(id_of(number - 1), id_of(number), "hand_off", "named_transcript")
+        yield replace(
+            session,
+            id=id_of(number),
+            title=f"Make the checkout round the total of cart {number}",
+            branch=branch,
+            start_epoch_ms=START_MS + number * APART_MS,
+            references=made,
+            links=() if is_first else (link,),
+            shares=(replace(share, key=branch_key(branch), name=branch, references=made, files=files),),
+            edits=(replace(session.edits[0], path=path),),
+        )
+
+
+def draw(site: Site, summaries: list[SessionSummary]) -> list[Page | Download]:
+    """With an empty cache."""
+    with tempfile.TemporaryDirectory() as folder, open_cache(Path(folder, "atlas.db")) as cache:
+        pages = WorkPages(site.sessions, site.links, cache).outputs(summaries, threads_of(summaries), {})
+        return [*pages, *dag_downloads(summaries)]
+
+
+def build(folder: Path, count: int, shape: str) -> float:
+    """Writes the pages into a site with its theme, and returns the CPU seconds that drawing them took."""
+    summaries = list(sessions(count, shape))
+    cpu_s = 0.0
+
+    def outputs(site: Site) -> Iterator[Page | Download | SearchEntry]:
+        nonlocal cpu_s
+        # Loading libraries and templates takes a fixed time, which would flatter the ratio.
+        draw(site, summaries[:3])
+        started = time.process_time()
+        drawn = draw(site, summaries)
+        cpu_s = time.process_time() - started
+        yield from (*asset_files(), *drawn)
+        # The theme loads its search index with every page.
+        yield from (SearchEntry(f"sessions/{s.id}/", s.title, s.keywords) for s in summaries)
+
+    (folder / "empty").mkdir(parents=True)
+    os.chdir(folder)
+    with patch.object(Site, "outputs", outputs):
+        runatlas(["build", "--source", "empty", "--store", "atlas.db"], standalone_mode=False)
+    return cpu_s
+
+
+def pages_are_light(site: Path) -> bool:
+    """Prints the size of the DAG's first page and of each section's largest, and how long each takes to open."""
+    atlas = site / "atlas"
+    files = [atlas / "dag/index.html"]
+    for section in ("dag", "threads", "files"):
+        files.append(max(atlas.glob(f"{section}/**/index.html"), key=lambda file: file.stat().st_size))
+    is_light = True
+    with served(site) as url, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=os.environ.get("CHROMIUM") or shutil.which("chromium"))
+        browser.new_page().close()
+        for file in files:
+            path, size = file.relative_to(atlas).as_posix(), file.stat().st_size
+            with browser.new_page() as page:
+                started = time.perf_counter()
+                page.goto(url + path)
+                page.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
+                seconds = time.perf_counter() - started
+            print(f"  {path:52}{size / 1e6:6.2f} MB{seconds:6.2f} s")
+            is_light &= size < MOST_BYTES and seconds < MOST_SECONDS
+    return is_light
+
+
+def main() -> None:
+    is_met = True
+    for shape in (SPREAD, CROWDED):
+        # A process for each build, so that none finds another's layouts in memory.
+        with tempfile.TemporaryDirectory() as work, ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+            few, many = (pool.submit(build, Path(work, str(count)), count, shape).result() for count in (FEW, MANY))
+            print(f"{shape}: {few:.2f} and {many:.2f} CPU s, {many / few:.1f} times (at most {MOST_RATIO})")
+            is_met &= many / few <= MOST_RATIO
+            is_met &= pages_are_light(Path(work, str(MANY), "site"))
+    sys.exit(not is_met)
+
+
+if __name__ == "__main__":
+    main()
