@@ -48,7 +48,7 @@ def main(site: Path) -> None:
         for name, path in (("overview", "dag/"), ("largest page", largest.relative_to(site / "atlas").as_posix())):
             with browser.new_page() as page, timed(f"Open the DAG's {name}"):
                 page.goto(url + path)
-                page.wait_for_selector("ra-picture:defined")
+                page.wait_for_selector("ra-picture:defined", state="attached")
         with browser.new_page() as page, timed("Open the index, and find the oldest session"):
             page.goto(url + "sessions/")
             page.fill("ra-table input", oldest)

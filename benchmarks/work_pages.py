@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from statistics import mean
 from unittest.mock import patch
 
 from browser import served
@@ -150,10 +151,14 @@ def main() -> None:
     for shape in (SPREAD, CROWDED):
         # A process for each build, so that none finds another's layouts in memory.
         with tempfile.TemporaryDirectory() as work, ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-            few, many = (pool.submit(build, Path(work, str(count)), count, shape).result() for count in (FEW, MANY))
+            # A shared core's speed drifts, so the short build runs both before and after the long one.
+            counts = {"a": FEW, "b": FEW, "many": MANY, "c": FEW, "d": FEW}
+            cpu_s = {name: pool.submit(build, Path(work, name), counts[name], shape).result() for name in counts}
+            many = cpu_s.pop("many")
+            few = mean(cpu_s.values())
             print(f"{shape}: {few:.2f} and {many:.2f} CPU s, {many / few:.1f} times (at most {MOST_RATIO})")
             is_met &= many / few <= MOST_RATIO
-            is_met &= pages_are_light(Path(work, str(MANY), "site"))
+            is_met &= pages_are_light(Path(work, "many/site"))
     sys.exit(not is_met)
 
 

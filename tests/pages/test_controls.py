@@ -82,7 +82,7 @@ def test_the_dag_filters_by_host_status_and_provenance(page, url):
 
 def test_a_filter_finds_the_folds_that_hide_a_status(page, url):
     page.goto(url + "dag/")
-    periods = page.locator("ra-picture").first
+    periods = page.locator(".ra-tall ra-picture").first
     periods.get_by_label("Status").select_option("no_result")
     lit = periods.locator(".node:not(.ra-dimmed)")
     expect(lit).to_have_count(1)

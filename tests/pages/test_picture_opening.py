@@ -4,11 +4,11 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.pages.sessions import CROWD
-from tests.transcripts import FIRST, SECOND
+from tests.transcripts import RUN, SECOND
 
 DAY = "dag/2026-09-14/"
 # For each picture, how many boxes its frame holds whole, and how many it cuts.
-IN_SIGHT = """() => [...document.querySelectorAll(".ra-viewport")].map((viewport) => {
+IN_SIGHT = """() => [...document.querySelectorAll(".ra-viewport")].filter((v) => v.clientWidth).map((viewport) => {
   const frame = viewport.getBoundingClientRect();
   const seen = [...viewport.querySelectorAll(".node")].map((node) => node.getBoundingClientRect()).filter(
     (b) => b.right > frame.left + 2 && b.left < frame.right - 2 && b.bottom > frame.top + 2 && b.top < frame.bottom - 2
@@ -24,9 +24,9 @@ DRAWN = "() => new Promise((done) => requestAnimationFrame(() => requestAnimatio
 @pytest.mark.parametrize("width", [390, 1400])
 def test_a_picture_opens_on_whole_boxes(page, url, width):
     page.set_viewport_size({"width": width, "height": 850})
-    for path in ("dag/", DAY, "dag/2026-09-14-sheet-1/", f"sessions/{FIRST}/", f"sessions/{CROWD}/"):
+    for path in ("dag/", DAY, "dag/2026-09-14-sheet-1/", f"sessions/{CROWD}/", f"sessions/{CROWD}/runs/{RUN}/"):
         page.goto(url + path)
-        page.wait_for_selector("ra-picture:defined")
+        page.wait_for_selector("ra-picture:defined", state="attached")
         page.evaluate(DRAWN)
         assert {(whole > 0, cut) for whole, cut in page.evaluate(IN_SIGHT)} == {(True, 0)}, path
 
@@ -41,6 +41,7 @@ def test_choosing_a_session_lands_on_it_also_after_reload_and_back(page, url):
         expect(marked.locator("a")).to_have_id(f"session-{SECOND}")
         expect(marked).to_be_in_viewport(ratio=0.95)
         expect(marked.locator("a")).to_be_focused()
+        expect(page.get_by_label("Find a name")).to_be_in_viewport()
 
     expect_landed()
     page.reload()

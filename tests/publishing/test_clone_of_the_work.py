@@ -15,6 +15,7 @@ from tests.transcripts import FIRST, SECOND
 from tests.work import commit, edit, id_of, pull_request, switch, worker
 
 FORMAT_1 = Path(__file__).parents[1] / "promises/format-1/traces"
+PROJECTS = {"path": "projects", "host": "desk"}
 
 
 def settings_in(folder, source):
@@ -22,7 +23,9 @@ def settings_in(folder, source):
 
 
 def export(source):
-    run("export", "--all", "--privacy", "labels", "--source", source, "--store", "atlas.db", "-o", "clone/traces")
+    plugin = {"runatlas": {"sources": [source], "store": "atlas.db"}}
+    Path("mkdocs.yml").write_text(json.dumps({"site_name": "Shop", "plugins": [plugin]}))
+    run("export", "--all", "--privacy", "labels", "-o", "clone/traces")
 
 
 def summaries_in(folder, source):
@@ -51,7 +54,7 @@ def test_the_pages_of_the_work_are_the_same(work):
     in_worktree = edit(worker(3, "tax", cwd="/work/shop/.claude/worktrees/tax"), 2, "src/tax.py")
     for main in (plan, cart, in_worktree, worker(4), edit(worker(5, after=4), 2, "README.md"), worker(6, after=99)):
         main.session.write("projects")
-    export("projects")
+    export(PROJECTS)
 
     threads = threads_of(summaries_in("clone", "traces"))
     assert [(thread.branch, len(thread.members), len(thread.links)) for thread in threads] == [
@@ -59,7 +62,7 @@ def test_the_pages_of_the_work_are_the_same(work):
         ("tax", 2, 0),
         ("…/cart", 2, 1),
     ]
-    original, clone = site_in(".", "projects"), site_in("clone", "traces")
+    original, clone = site_in(".", PROJECTS), site_in("clone", "traces")
     assert original.keys() == clone.keys() >= {"dag/", "files/", *(thread.path for thread in threads)}
     for path in original:
         if path.startswith(("dag/", "threads/", "files/")):
@@ -78,7 +81,7 @@ def test_the_work_of_a_real_team_is_the_same(team, work):
 def test_a_trace_file_of_format_1_takes_part_as_far_as_it_can(work):
     worker(1, "cart").session.write("projects")
     worker(2, "tax").session.write("projects")
-    export("projects")
+    export(PROJECTS)
     on_branches = {"branch": "cart", "earlier_branches": ["tax"]}
     forked = {"forked_from": id_of(2), "fork_source": "shared_history", "branch": "tax"}
     for session_id, fields in ((FIRST, on_branches), (SECOND, forked)):
@@ -87,7 +90,7 @@ def test_a_trace_file_of_format_1_takes_part_as_far_as_it_can(work):
         Path(f"clone/traces/{session_id}.json").write_text(json.dumps(file))
 
     threads = {thread.branch: thread for thread in threads_of(summaries_in("clone", "traces"))}
-    assert {t.path for t in threads.values()} == {t.path for t in threads_of(summaries_in(".", "projects"))}
+    assert {t.path for t in threads.values()} == {t.path for t in threads_of(summaries_in(".", PROJECTS))}
     cart, tax = ({member.session.id: member for member in threads[name].members} for name in ("cart", "tax"))
     assert (cart.keys(), tax.keys()) == ({id_of(1), FIRST}, {id_of(2), FIRST, SECOND})
     # The file does not say when it left `tax`, so its last branch has all that it spent.

@@ -4,6 +4,7 @@
 const STATUSES = ["running", "waiting", "blocked", "returned", "done", "failed", "no_result", "stopped", "unknown"];
 // A picture opens no smaller than this, so that its words can be read.
 const LEGIBLE = 0.7;
+const LARGEST = 4;
 const MARGIN = 10;
 
 function button(text, name, action) {
@@ -71,7 +72,10 @@ class Picture extends HTMLElement {
   connectedCallback() {
     if (!this.viewport) this.build();
     this.listening = new AbortController();
-    addEventListener("hashchange", () => this.land(), { signal: this.listening.signal });
+    const options = { signal: this.listening.signal };
+    addEventListener("hashchange", () => this.land(), options);
+    // Until the page has loaded, the browser scrolls to the box in its own way.
+    addEventListener("load", () => requestAnimationFrame(() => this.land()), options);
   }
 
   disconnectedCallback() {
@@ -119,7 +123,7 @@ class Picture extends HTMLElement {
     this.mark(target);
     if (!target) return false;
     this.open(target);
-    this.scrollIntoView({ block: "nearest" });
+    this.scrollIntoView({ block: "start" });
     target.querySelector("a").focus({ preventScroll: true });
     return true;
   }
@@ -144,8 +148,9 @@ class Picture extends HTMLElement {
     this.viewport.scrollTo(view.left * this.scale, view.top * this.scale);
   }
 
+  // A frame with no limit has room for the picture at any scale.
   tallest() {
-    return (parseFloat(getComputedStyle(this.viewport).maxHeight) || this.natural.height) - 4;
+    return parseFloat(getComputedStyle(this.viewport).maxHeight) - 4 || this.natural.height * LARGEST;
   }
 
   reveal(element) {
@@ -165,7 +170,7 @@ class Picture extends HTMLElement {
   }
 
   zoomTo(scale, x = this.viewport.clientWidth / 2, y = this.viewport.clientHeight / 2) {
-    scale = Math.min(4, Math.max(0.02, scale));
+    scale = Math.min(LARGEST, Math.max(0.02, scale));
     const { scrollLeft, scrollTop } = this.viewport;
     this.viewport.style.height = "";
     this.svg.setAttribute("width", this.natural.width * scale);
