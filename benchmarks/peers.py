@@ -42,7 +42,10 @@ class Bench:
     def __init__(self, work: Path, repeats: int) -> None:
         self.work, self.repeats = work, repeats
         scratch = {"HOME": work / "home", "XDG_CACHE_HOME": work / "home/.cache", "CLAUDE_CONFIG_DIR": work / "claude"}
-        self.environment = os.environ | {name: str(path) for name, path in scratch.items()}
+        # Without these, every other harness's folder lies under HOME.
+        unset = ("XDG_", "PI_", "OMP_", "CODEX_", "OPENCODE_", "GEMINI_")
+        self.environment = {name: value for name, value in os.environ.items() if not name.startswith(unset)}
+        self.environment |= {name: str(path) for name, path in scratch.items()}
         self.environment["NO_MKDOCS_2_WARNING"] = "1"
         self.environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled
         print(f"{'':40}{'CPU s':>8}{'Wall s':>8}{'Peak MiB':>10}{'Output MB':>11}")

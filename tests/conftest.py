@@ -18,6 +18,12 @@ settings.load_profile("seeded")
 # Downloaded models stay where they are when the tests move HOME.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
 
+# Without these, every harness's folder lies under HOME. They go now, so that fixtures of a wider scope lack them too.
+_UNSET = ("XDG_", "PI_", "OMP_PROFILE", "CODEX_", "OPENCODE_", "GEMINI_", "RUNATLAS_", "SOURCE_DATE_EPOCH")
+for _name in list(os.environ):
+    if _name.startswith(_UNSET):
+        del os.environ[_name]
+
 
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
@@ -28,9 +34,6 @@ def home(tmp_path_factory, monkeypatch):
 def _move_home(folder, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(folder / ".claude"))
-    for name in list(os.environ):
-        if name.startswith(("XDG_", "PI_", "OMP_PROFILE", "RUNATLAS_", "SOURCE_DATE_EPOCH")):
-            monkeypatch.delenv(name)
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")

@@ -12,6 +12,7 @@ Join = Literal[
     "teammate_name",
     "legacy_explore",
     "prompt_match",
+    "shared_turn",
 ]
 """The evidence that ties a child to its parent."""
 Evidence = (
@@ -38,6 +39,7 @@ INFERRED = {
     "teammate_name",
     "legacy_explore",
     "prompt_match",
+    "shared_turn",
     "final_answer",
     "quoted_text",
     "shared_history",

@@ -7,6 +7,20 @@ from runatlas.readers.protocol import Reader
 # Each is offered the files that those before it have left.
 READERS: list[Reader] = [OmpReader(), ClaudeCodeReader()]
 
+_TITLES = {
+    "claude-code": "Claude Code",
+    "codex": "Codex",
+    "opencode": "OpenCode",
+    "gemini": "Gemini CLI",
+    "omp": "OMP",
+    "pi": "pi",
+}
+
+
+def harness_title(harness: str) -> str:
+    """What people call a trace's `harness`. One from a newer release's trace file keeps the name that it came with."""
+    return _TITLES.get(harness, harness)
+
 
 def reader_named(name: str) -> Reader:
     """The reader that claimed a session, by the session's `format`."""
