@@ -25,6 +25,7 @@ nav:
       - diagnoses.md
       - work.md
       - search.md
+      - harnesses.md
       - provenance.md
       - publishing.md
       - scenes.md

@@ -48,7 +48,7 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     sources: Annotated[
         tuple[Text | Source, ...],
         _about(
-            "`auto` finds Claude Code, OMP and pi folders. Else a path (any folder above the transcripts, one "
+            "`auto` finds each harness's own folders. Else a path (any folder above the transcripts, one "
             "transcript, a `wf_*` folder, trace files), or `{path, host, sample}`. A missing path is an error, "
             "except `traces`."
         ),

@@ -3,8 +3,9 @@
 import pytest
 
 from runatlas.analysis.prices import Pricer
+from runatlas.analysis.session import SessionReport
 from runatlas.analysis.spend import Spend
-from runatlas.model import ReportedCost, Trace, Usage
+from runatlas.model import Agent, Edge, ReportedCost, Trace, Usage
 from tests.running import report_of, run
 from tests.transcripts import Session, tokens
 
@@ -57,6 +58,59 @@ def spend_on(model, **fields):
 )
 def test_a_price_follows_provider_model_and_tier(model, fields, cost):
     assert spend_on(model, **fields).cost == cost
+
+
+SHORT = {"input": 100_000, "cache_read": 100_000, "output": 10_000}
+
+
+@pytest.mark.parametrize(
+    ("provider", "model", "fields", "usd"),
+    [
+        ("openai", "gpt-5.2-codex", {}, 0.175 + 0.0175 + 0.14),
+        ("openai", "gpt-5.1-codex-max", {}, 0.125 + 0.0125 + 0.10),
+        ("azure-cognitive-services", "gpt-5.2-codex", {}, 0.175 + 0.0175 + 0.14),
+        ("openai", "gpt-5.5", {"tier": "flex"}, 0.25 + 0.025 + 0.15),
+        ("openai", "gpt-6.2-sol", {"cache_write_5m": 10_000}, 0.20 + 0.01 + 0.10 + 0.025),
+        # One token past the threshold makes the whole request dearer. Output is no part of the context.
+        ("openai", "gpt-5.5", {"cache_read": 172_000}, 0.50 + 0.086 + 0.30),
+        ("openai", "gpt-5.5", {"cache_read": 172_001}, 1.00 + 0.172001 + 0.45),
+        ("google", "gemini-3.1-pro-preview", {}, 0.20 + 0.02 + 0.12),
+        ("google", "gemini-3.1-pro-preview", {"cache_read": 100_001}, 0.40 + 0.0400004 + 0.18),
+        ("google", "gemini-3.1-pro-preview-customtools", {}, 0.20 + 0.02 + 0.12),
+        ("google", "models/gemini-2.5-flash", {}, 0.03 + 0.003 + 0.025),
+        ("google-vertex", "gemini-2.5-flash-lite", {}, 0.01 + 0.001 + 0.004),
+        ("xai", "grok-code-fast-1", {}, 0.02 + 0.002 + 0.015),
+        ("moonshotai", "kimi-k2.5", {}, 0.06 + 0.01 + 0.03),
+        ("zai", "glm-4.7", {}, 0.06 + 0.011 + 0.022),
+        ("opencode", "kimi-k2.5", {"reported_usd": 0.5}, 0.5),
+        ("opencode", "big-pickle", {"reported_usd": 0}, None),
+        ("moonshotai-cn", "kimi-k2.5", {}, None),
+        ("zai-coding-plan", "glm-4.7", {}, None),
+        ("openai", "gpt-5.3-codex-spark", {}, None),
+        ("openai", "gpt-6.2-sol-imagined", {}, None),
+        ("openai", "codex-auto-review", {}, None),
+        ("azure", "our-deployment", {}, None),
+        ("google", "gemini-2.5-pro-imagined", {}, None),
+        ("google", "auto", {}, None),
+    ],
+)
+def test_other_providers_are_priced_by_the_same_rules(provider, model, fields, usd):
+    spend = spend_on(model, provider=provider, **SHORT | fields)
+    if usd is None:
+        assert (spend.cost, spend.unpriced_tokens) == ("unpriced", 210_000)
+    else:
+        assert (spend.usd, spend.unpriced_tokens) == (pytest.approx(usd), 0)
+
+
+def test_delegation_is_compared_with_the_parents_provider():
+    agents = (Agent("main", "main", "main"), Agent("a1", "a1", "subagent"))
+    usage = (
+        Usage("main", "one", "kimi-k2.5", input=1, provider="moonshotai"),
+        Usage("a1", "two", "gemini-2.5-flash", input=100_000, provider="google"),
+    )
+    spawn = Edge("spawn", "main", "a1", source="parent_id")
+    trace = Trace("s", "opencode", NOVEMBER_2026_MS, agents=agents, edges=(spawn,), usage=usage)
+    assert SessionReport(trace, False, {}).costs.savings_usd == {"a1": pytest.approx(0.06 - 0.03)}
 
 
 def test_a_partial_price_leaves_the_other_tokens_to_the_harness():

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from runatlas.analysis.prices import Charge, Overrides, Pricer, plain_model
 from runatlas.analysis.spend import Spend, total
 from runatlas.analysis.tree import Tree
@@ -85,20 +87,24 @@ def _savings(
     tree: Tree, by_agent: dict[str, list[tuple[Usage, Charge]]], pricer: Pricer
 ) -> Iterator[tuple[str, float]]:
     for child, spawn in tree.spawns.items():
-        model = _model_at(by_agent.get(spawn.sender, []), spawn.t_ms)
+        parent = _request_at(by_agent.get(spawn.sender, []), spawn.t_ms)
         charges = by_agent.get(child)
-        if not model or not charges or any(charge.unpriced_tokens for _, charge in charges):
+        if not parent or not charges or any(charge.unpriced_tokens for _, charge in charges):
             continue
-        supposed = [
-            charge.usd if usage.model == model else pricer.supposing(usage, model, usage.counts)
-            for usage, charge in charges
-        ]
+        supposed = [_usd_as_parent(usage, charge, parent, pricer) for usage, charge in charges]
         if None not in supposed:
             yield child, sum((usd or 0) - charge.usd for usd, (_, charge) in zip(supposed, charges, strict=True))
 
 
-def _model_at(charges: list[tuple[Usage, Charge]], t_ms: int | None) -> str | None:
-    """A parent may change its model, so it is the one that it used when it spawned the child."""
+def _usd_as_parent(usage: Usage, charge: Charge, parent: Usage, pricer: Pricer) -> float | None:
+    """What a child's request would have cost with its parent's model, from its parent's provider."""
+    if (usage.model, usage.provider) == (parent.model, parent.provider):
+        return charge.usd
+    return pricer.supposing(replace(usage, provider=parent.provider), parent.model, usage.counts)
+
+
+def _request_at(charges: list[tuple[Usage, Charge]], t_ms: int | None) -> Usage | None:
+    """A parent may change its model, so what counts is the request with which it spawned the child."""
     index = bisect_right(charges, t_ms or 0, key=lambda pair: pair[0].t_ms or 0) - 1
     # An advisor's tokens follow their host's response, at the same time.
     while index > 0 and charges[index - 1][0].t_ms == charges[index][0].t_ms:
@@ -106,7 +112,7 @@ def _model_at(charges: list[tuple[Usage, Charge]], t_ms: int | None) -> str | No
     if not charges:
         return None
     usage, _ = charges[max(index, 0)]
-    return usage.model
+    return usage
 
 
 def _repricings(

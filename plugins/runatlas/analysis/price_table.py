@@ -10,18 +10,22 @@ PerMillion = tuple[float | None, ...]
 
 _CONTEXT_SUFFIX = re.compile(r"\[\w+\]$")
 _BEDROCK = re.compile(r"(?:^|[./])anthropic\.claude-")
-# What may surround a model's name without making it another model: a route, a date, a revision.
+# What may surround a model's name without making it another model: a route, a date, a revision, or the
+# endpoint for custom tools, which Google lists under the same price.
 _DECORATION = re.compile(
     r"^.*/|^.*anthropic\.|-v\d(?::\d)?$|-v\d(?=@)|-00\d$"
-    r"|[-@]20\d\d-?\d\d-?\d\d|-latest|-preview(?:-\d\d-\d{2,4})?|[-.]0(?![\d.])"
+    r"|[-@]20\d\d-?\d\d-?\d\d|-latest|-customtools$|-preview(?:-\d\d-\d{2,4})?|[-.]0(?![\d.])"
 )
 # The table's names for providers that harnesses call otherwise.
 _PROVIDER_IDS = {
     "amazon-bedrock": "aws",
+    "azure-cognitive-services": "azure",
     "azure-openai-responses": "azure",
+    "cloudflare-workers-ai": "cloudflare",
     "fireworks-ai": "fireworks",
     "google-vertex": "google",
     "google-vertex-anthropic": "google",
+    "novita-ai": "novita",
     "openai-codex": "openai",
     "togetherai": "together",
     "xai": "x-ai",
@@ -133,7 +137,8 @@ def _entry(model: str, provider: str) -> tuple[Any, bool]:
     provider_id = _PROVIDER_IDS.get(provider, provider)
     # The library would take any name that holds `openai` for OpenAI.
     if any(listed.id == provider_id for listed in load_table().providers):
-        entry = _find(model, provider_id)
+        # Google's API puts `models/` before each name.
+        entry = _find(model.removeprefix("models/"), provider_id)
         if entry:
             # A router's price depends on the host that it chose, and an alias moves from model to model.
             return entry, provider_id != "openrouter" and not model.endswith("-latest")

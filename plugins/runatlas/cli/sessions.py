@@ -47,7 +47,7 @@ def ingest_command(settings: Settings, scheduler: str | None, ended: str | None)
     "--since", metavar="WHEN", help="Only sessions at work since a date (2026-12-01) or a time ago (12h, 7d, 2w)."
 )
 @click.option("--until", metavar="WHEN", help="Only sessions that began by the end of a date, or by a time ago.")
-@click.option("--harness", metavar="NAME", help="Only this harness's sessions, by the name that --json gives it.")
+@click.option("--harness", metavar="NAME", help="Only this harness's sessions, by its name on the pages or in --json.")
 @click.option("--sort", type=click.Choice(list(_SORTS)), default="date", show_default=True, help="Largest first.")
 @with_settings
 def list_command(
@@ -58,8 +58,7 @@ def list_command(
     rows = sorted(session_rows(settings, period.since_ms), key=_SORTS[sort], reverse=True)
     harnesses = sorted({row["harness"] for row in rows})
     if harness:
-        name = "-".join(harness.lower().replace("_", " ").split())
-        rows = [row for row in rows if row["harness"] == name]
+        rows = [row for row in rows if _is_name_of(row["harness"], harness)]
         if harnesses and not rows:
             click.echo(f"No session is of the harness {harness!r}; these are of {', '.join(harnesses)}.", err=True)
     if period.until_ms is not None:
@@ -77,6 +76,18 @@ def list_command(
             title = shorten(row["title"], 60) + (" (mock)" if row["provenance"] == "mock" else "")
             figures = f"{row['agents']:6}  {duration(row['elapsed_ms']):>11}  {row['cost']:>16}"
             click.echo(f"{row['id'][:13]:13}  {started:16}  {figures}  {title}")
+
+
+def _is_name_of(harness: str, typed: str) -> bool:
+    """Whether a person means this harness, whatever their capitals, spaces and dashes."""
+    from runatlas.readers.registry import harness_title
+
+    names = (harness, harness_title(harness))
+    return _letters(typed) in map(_letters, names)
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
 
 
 @click.command("show")

@@ -18,6 +18,7 @@ from runatlas.pages.misses import misses_of
 from runatlas.pages.page import Download, Links, Page
 from runatlas.pages.render import render
 from runatlas.pages.spend_chart import highest_usd, week_panels
+from runatlas.readers.registry import harness_title
 
 _MOST_LINES = 31
 _MOST_WEEKS = 18
@@ -50,6 +51,9 @@ def cost_outputs(summaries: Sequence[SessionSummary], site_links: Links) -> Iter
     def session_stop(session: SessionSummary, _: CostRow) -> Stop:
         return Stop(session.title, links.session(session.id)) if session.agents else Stop("Warm-ups without a session")
 
+    def harness_stop(session: SessionSummary, _: CostRow) -> Stop:
+        return Stop(harness_title(session.harness), f"{links.page('sessions/')}?harness={session.harness}")
+
     by_model = _lines(summaries, lambda _, row: Stop(row.model))
     repricings = [repricing for summary in summaries for repricing in summary.repricings]
     reporting = [summary for summary in reversed(summaries) if summary.reported_usd is not None and summary.agents]
@@ -69,6 +73,7 @@ def cost_outputs(summaries: Sequence[SessionSummary], site_links: Links) -> Iter
         highest_usd=highest,
         misses=misses_of(summaries),
         by_model=by_model,
+        by_harness=_lines(summaries, harness_stop),
         by_type=_lines(summaries, lambda _, row: Stop(row.agent_type)),
         by_branch=_lines(
             summaries, lambda s, _: Stop(" · ".join(filter(None, (s.repo, s.branch or "no branch shown"))))
@@ -153,7 +158,7 @@ def _csv(summaries: Sequence[SessionSummary]) -> bytes:
     writer = csv.writer(text)
     names = ("day", "session_id", "title", "repo", "branch", "host", "agent_type", "model")
     counts = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "unpriced_tokens")
-    writer.writerow((*names, *counts, "cost_usd", "at_least", "provenance"))
+    writer.writerow((*names, *counts, "cost_usd", "at_least", "provenance", "harness"))
     for s in summaries:
         for row in s.cost_rows:
             spend = row.spend
@@ -166,6 +171,7 @@ def _csv(summaries: Sequence[SessionSummary]) -> bytes:
                     f"{spend.usd:.6f}" if spend.has_price else "",
                     str(spend.is_lower_bound).lower(),
                     "mock" if s.sample else "estimated" if spend.has_price else "unknown",
+                    s.harness,
                 )
             )
     return text.getvalue().encode()

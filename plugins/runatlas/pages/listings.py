@@ -10,6 +10,7 @@ from runatlas.analysis.summary import SessionSummary
 from runatlas.analysis.wording import day, minute, plural
 from runatlas.pages.page import Download, Links, Page
 from runatlas.pages.render import macro, render
+from runatlas.readers.registry import harness_title
 
 ROWS_PER_PAGE = 250
 
@@ -22,8 +23,8 @@ def index_pages(summaries: Sequence[SessionSummary], links: Links) -> Iterator[P
     row = macro("session_row.html", "row")
     active = active_provenance(sessions)
     choices = {
-        "harness": sorted({session.harness for session in sessions}),
-        "host": sorted({session.host for session in sessions}),
+        "harness": {session.harness: harness_title(session.harness) for session in sessions},
+        "host": {session.host: session.host for session in sessions},
     }
     for number, (path, chunk) in enumerate(zip(paths, chunks, strict=True), 1):
         here = links.at(path)

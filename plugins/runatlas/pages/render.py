@@ -12,6 +12,7 @@ from runatlas.draw import symbols
 from runatlas.draw.timeline import MOST_INDENTS
 from runatlas.model import DAMAGE_WORDS
 from runatlas.pages.page import NOTES
+from runatlas.readers.registry import HARNESS_TITLES, harness_title
 
 
 @cache
@@ -31,6 +32,7 @@ def _environment() -> Environment:
         plural=wording.plural,
         day=wording.day,
         minute=wording.minute,
+        harness_title=harness_title,
         shorten=wording.shorten,
         thousands="{:,}".format,
     )
@@ -41,6 +43,7 @@ def _environment() -> Environment:
         provenance=symbols.provenance_label,
         relation_sample=symbols.relation_sample,
         DAMAGE_WORDS=DAMAGE_WORDS,
+        HARNESSES=list(HARNESS_TITLES.values()),
         MOST_INDENTS=MOST_INDENTS,
         NOTES=Markup(NOTES),
     )

@@ -7,7 +7,7 @@ from runatlas.readers.protocol import Reader
 # Each is offered the files that those before it have left.
 READERS: list[Reader] = [OmpReader(), ClaudeCodeReader()]
 
-_TITLES = {
+HARNESS_TITLES = {
     "claude-code": "Claude Code",
     "codex": "Codex",
     "opencode": "OpenCode",
@@ -19,7 +19,7 @@ _TITLES = {
 
 def harness_title(harness: str) -> str:
     """What people call a trace's `harness`. One from a newer release's trace file keeps the name that it came with."""
-    return _TITLES.get(harness, harness)
+    return HARNESS_TITLES.get(harness, harness)
 
 
 def reader_named(name: str) -> Reader:
