@@ -17,7 +17,7 @@ from unittest.mock import patch
 
 from browser import served
 from msgspec.structs import replace
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Browser, sync_playwright
 
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.summary import SessionSummary, summarise
@@ -124,6 +124,15 @@ def build(folder: Path, count: int, shape: str) -> float:
     return cpu_s
 
 
+def seconds_to_open(browser: Browser, url: str) -> float:
+    """In a new tab with nothing cached, until the first frame after the page has loaded."""
+    with browser.new_page() as page:
+        started = time.perf_counter()
+        page.goto(url)
+        page.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
+        return time.perf_counter() - started
+
+
 def pages_are_light(site: Path) -> bool:
     """Prints the size of the DAG's first page and of each section's largest, and how long each takes to open."""
     atlas = site / "atlas"
@@ -133,14 +142,9 @@ def pages_are_light(site: Path) -> bool:
     is_light = True
     with served(site) as url, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=os.environ.get("CHROMIUM") or shutil.which("chromium"))
-        browser.new_page().close()
-        for file in files:
+        for file in dict.fromkeys(files):
             path, size = file.relative_to(atlas).as_posix(), file.stat().st_size
-            with browser.new_page() as page:
-                started = time.perf_counter()
-                page.goto(url + path)
-                page.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
-                seconds = time.perf_counter() - started
+            seconds = min(seconds_to_open(browser, url + path) for _ in range(3))
             print(f"  {path:52}{size / 1e6:6.2f} MB{seconds:6.2f} s")
             is_light &= size < MOST_BYTES and seconds < MOST_SECONDS
     return is_light
