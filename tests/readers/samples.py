@@ -1,0 +1,74 @@
+"""The same small session in the format of each reader: a prompt, a todo, a commit, an edit and a subagent."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tests.readers.omp import builder as omp
+from tests.transcripts import Session
+
+
+class Words(NamedTuple):
+    """Each text of the session."""
+
+    label: str = "Check the tax"
+    path: str = "cart.py"
+    subject: str = "Round down"
+    prompt: str = "Why is the total wrong?"
+    reply: str = "It was rounded twice."
+    task: str = "See whether rates changed."
+    result: str = "They did not."
+    todo: str = "Find the fault"
+    command: str = "git commit -a"
+    output: str = "1 file changed"
+    diff: str = "total = floor(total)"
+    thinking: str = "Perhaps the rounding."
+
+    @property
+    def commit_output(self):
+        return f"[main 1a2b3c4] {self.subject}\n {self.output}"
+
+
+class Sample(NamedTuple):
+    write: Callable
+    """Takes a home folder and the `Words`, and writes where `auto` will look."""
+    beside: tuple[str, ...]
+    """The files below the home folder in which the harness keeps credentials."""
+
+
+def _claude_code(home, words):
+    session = Session()
+    path = f"/work/shop/{words.path}"
+    main = session.main.prompt(0, words.prompt)
+    main.reply(1, stop="tool_use", blocks=[{"type": "thinking", "thinking": words.thinking}])
+    main.call(2, "TodoWrite", "c1", todos=[{"content": words.todo, "status": "pending"}]).result(3, "c1")
+    main.call(4, "Edit", "c2", file_path=path, old_string="", new_string=words.diff).result(5, "c2", filePath=path)
+    main.call(6, "Bash", "c3", command=words.command).result(7, "c3", words.commit_output)
+    main.spawn(8, "a1", words.label, prompt=words.task).reply(9, words.result)
+    main.hear(10, "a1").reply(11, words.reply)
+    session.write(home / ".claude/projects")
+
+
+def _omp(home, words):
+    folder = home / ".omp/agent/sessions/-work-shop"
+    todos = {"phases": [{"tasks": [{"content": words.todo, "status": "pending"}]}]}
+    omp.write(
+        folder,
+        None,
+        omp.header(),
+        omp.prompt(1, words.prompt),
+        omp.reply(2, "toolUse", [{"type": "thinking", "thinking": words.thinking}]),
+        *omp.call(3, "todo", {}, todos),
+        *omp.call(5, "edit", {"path": words.path}, {"diff": f"+1|{words.diff}"}),
+        *omp.call(7, "bash", {"command": words.command}, output=words.commit_output),
+        *omp.call(9, "task", details={"progress": [{"id": "Tax", "description": words.label}]}),
+        omp.reply(20, content=[{"type": "text", "text": words.reply}]),
+    )
+    handing_in = omp.call(12, "yield", details={"status": "success", "data": words.result})
+    omp.write(folder, "Tax", omp.header(10), omp.prompt(11, words.task), *handing_in)
+
+
+SAMPLES = {
+    "claude-code": Sample(_claude_code, (".claude/.credentials.json",)),
+    "omp": Sample(_omp, (".omp/agent/auth.json",)),
+}
+"""By the reader's name."""
