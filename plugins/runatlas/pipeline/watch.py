@@ -49,8 +49,9 @@ def take_snapshot(settings: Settings) -> Snapshot | None:
     except (RunatlasError, OSError):
         return None
     files = [file for item in found for part in item.parts for file in part.files if file.size]
+    revisions = frozenset(part.revision for item in found for part in item.parts)
     forgotten = count_forgotten(settings.archive or settings.store)
-    return Snapshot(hash((forgotten, frozenset(file.path for file in files))), hash(frozenset(files)))
+    return Snapshot(hash((forgotten, frozenset(file.path for file in files))), hash((frozenset(files), revisions)))
 
 
 def follow(settings: Callable[[], Settings], pace: Pace, rebuild: Callable[[], None], stop: threading.Event) -> None:

@@ -57,6 +57,8 @@ def discover(path: Path, *, traces_only: bool = False) -> Discovered:
     if path.is_dir():
         return Discovered(trace_file.claim_sessions(files, in_traces_folder=True), []) if traces_only else _claim(files)
     sessions = [found for found in _claim(files).sessions if any(file.path == str(path) for file in found.files)]
+    if not sessions:
+        sessions = [found for reader in READERS for file in files[:1] for found in reader.claim_named(file)]
     if sessions:
         return Discovered(sessions, [])
     if path.suffix == ".json" and not any(reader.owns(path) for reader in READERS):
@@ -71,12 +73,7 @@ def walk(folder: Path) -> Iterator[SourceFile]:
     pending = [str(folder)]
     linked = {os.path.realpath(folder)}
     while pending:
-        try:
-            with os.scandir(pending.pop()) as listing:
-                entries = list(listing)
-        except OSError:
-            continue
-        for entry in entries:
+        for entry in _entries(pending.pop()):
             try:
                 if not entry.is_dir():
                     if entry.name.endswith(endings) and entry.is_file():
@@ -106,6 +103,16 @@ def read_session(session: SessionFiles, options: ReadOptions = _WITHOUT_WORDS) -
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
         notice = Notice("unreadable", one_line(session.files[0].name) or "")
         return BuiltSession(Trace(session.session_id, session.format, notices=(notice,)))
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as listing:
+            entries = {entry.name: entry for entry in listing}
+    except OSError:
+        return []
+    unwanted = {name for reader in READERS for name in reader.passed_over(folder, entries)}
+    return [entry for name, entry in entries.items() if name not in unwanted]
 
 
 def _read_as_one(places: Iterable[SessionFiles]) -> Trace:

@@ -100,6 +100,10 @@ class Reader(Generic[T]):
         except (OSError, *UNPACKING_ERRORS):
             log.add("unreadable", file)
             return None
+        return self.value(data, file, log)
+
+    def value(self, data: bytes, file: SourceFile, log: NoticeLog) -> T | None:
+        """One JSON object that was taken from `file`, such as a cell of a database."""
         try:
             return self._decode(data)
         except (ValueError, RecursionError):

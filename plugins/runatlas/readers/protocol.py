@@ -35,6 +35,14 @@ class Reader(Protocol):
     def read(self, session: SessionFiles, options: ReadOptions) -> SessionDraft:
         """Turns the records into events, and joins the agents. It depends on the session's files alone."""
 
+    def claim_named(self, file: SourceFile) -> list[SessionFiles]:
+        """The sessions in a file that a user names, and that no reader has claimed by its ending."""
+        return []
+
+    def passed_over(self, folder: str, names: Collection[str]) -> Iterable[str]:
+        """Those of a folder's entries that no reader is offered, such as the harness's credentials."""
+        return ()
+
     def default_folders(self) -> list[Path]:
         """Where `auto` looks. They need not exist."""
         return []

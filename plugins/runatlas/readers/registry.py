@@ -2,10 +2,11 @@
 
 from runatlas.readers.claude_code import ClaudeCodeReader
 from runatlas.readers.omp import OmpReader
+from runatlas.readers.opencode import OpenCodeReader
 from runatlas.readers.protocol import Reader
 
 # Each is offered the files that those before it have left.
-READERS: list[Reader] = [OmpReader(), ClaudeCodeReader()]
+READERS: list[Reader] = [OpenCodeReader(), OmpReader(), ClaudeCodeReader()]
 
 HARNESS_TITLES = {
     "claude-code": "Claude Code",

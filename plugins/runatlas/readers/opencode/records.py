@@ -1,0 +1,173 @@
+"""OpenCode's records. Each has the fields of both 1.x and 2.x, since an upgrade leaves sessions that mix them."""
+
+from typing import Any, NamedTuple
+
+from msgspec import Struct, field
+
+from runatlas.readers.jsonl import Reader
+
+Number = int | float | None
+
+
+class Times(Struct):
+    """Epoch milliseconds. Each kind of record has a few of them."""
+
+    created: Number = None
+    updated: Number = None
+    streamed: Number = None
+    ran: Number = None
+    completed: Number = None
+    start: Number = None
+    end: Number = None
+
+
+class Cache(Struct):
+    read: int | None = None
+    write: int | None = None
+
+
+class Tokens(Struct):
+    input: int | None = None
+    output: int | None = None
+    reasoning: int | None = None
+    total: int | None = None
+    cache: Cache = field(default_factory=Cache)
+
+
+class Model(Struct):
+    id: str | None = None
+    provider: str | None = field(default=None, name="providerID")
+
+
+class ErrorData(Struct):
+    message: str | None = None
+
+
+class Error(Struct):
+    """The response's headers and body are left out, since they may hold credentials."""
+
+    name: str | None = None
+    type: str | None = None
+    message: str | None = None
+    data: ErrorData = field(default_factory=ErrorData)
+
+    @property
+    def text(self) -> str:
+        """What a person is told."""
+        return self.message or self.data.message or self.name or self.type or ""
+
+    @property
+    def is_abort(self) -> bool:
+        """Whether the work was stopped, and did not fail."""
+        return self.name == "MessageAbortedError" or self.type == "aborted"
+
+
+class Content(Struct):
+    text: str | None = None
+
+
+class CallState(Struct):
+    status: str = ""
+    input: dict[str, Any] | str | None = None
+    """A string while it is still being streamed."""
+    output: str | None = None
+    content: list[Content] | None = None
+    error: Error | str | None = None
+    metadata: dict[str, Any] | None = None
+    time: Times = field(default_factory=Times)
+
+
+class Part(Struct):
+    """A piece of a message: text, a tool call, or a kind that is passed over."""
+
+    type: str = ""
+    text: str | None = None
+    prompt: str | None = None
+    """Of a `subtask`: a slash command that runs in a subagent."""
+    synthetic: bool | None = None
+    ignored: bool | None = None
+    auto: bool | None = None
+    id: str | None = None
+    call_id: str | None = field(default=None, name="callID")
+    tool: str | None = None
+    name: str | None = None
+    state: CallState | None = None
+    time: Times = field(default_factory=Times)
+
+
+class Place(Struct):
+    cwd: str | None = None
+
+
+class ShellOutput(Struct):
+    output: str | None = None
+
+
+class Unread(Struct):
+    """An object of which nothing is needed."""
+
+
+class Message(Struct):
+    """A prompt, one request to the model, or a note of the harness."""
+
+    id: str = ""
+    kind: str = field(default="", name="role")
+    """2.x has it in a column, and has more kinds than `user` and `assistant`."""
+    time: Times = field(default_factory=Times)
+    parts: list[Part] = field(default_factory=list, name="content")
+    text: str | None = None
+    agent: str | None = None
+    model: Model = field(default_factory=Model)
+    model_id: str | None = field(default=None, name="modelID")
+    provider_id: str | None = field(default=None, name="providerID")
+    path: Place = field(default_factory=Place)
+    tokens: Tokens | None = None
+    cost: Number = None
+    finish: str | None = None
+    error: Error | None = None
+    summary: bool | str | Unread | None = None
+    """True on the request of a compaction in 1.x."""
+    status: str | None = None
+    outcome: str | None = None
+    command: str | None = None
+    output: ShellOutput | str | None = None
+
+    @property
+    def is_compaction(self) -> bool:
+        """Whether it is the request that summed up the context."""
+        return self.kind == "compaction" or (self.kind == "assistant" and self.summary is True)
+
+
+class Header(Struct, rename={"parent_id": "parentID"}):
+    """What OpenCode records of a session itself."""
+
+    id: str = ""
+    parent_id: str | None = None
+    directory: str | None = None
+    title: str | None = None
+    forked_from: str | None = None
+    time: Times = field(default_factory=Times)
+
+
+class History(NamedTuple):
+    """One agent's records, from whichever layout."""
+
+    header: Header
+    messages: list[Message]
+
+
+HEADERS = Reader(Header)
+PARTS = Reader(Part, matters=lambda part: part.type in ("text", "tool"))
+MESSAGES = Reader(Message)
+MESSAGE_KINDS = ("user", "assistant", "synthetic", "compaction", "idle", "shell")
+"""Those that are read. Any other may hold anything."""
+
+
+def with_parts(message: Message | None, message_id: str, parts: list[Part]) -> Message:
+    """A message of 1.x, whose parts lie apart. They count even if the message itself is damaged."""
+    if message is None or not message.kind:
+        is_response = any(part.type in ("step-start", "tool") for part in parts)
+        message = Message(kind="assistant" if is_response else "")
+    message.id = message_id
+    message.parts = parts
+    return message
