@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from runatlas.analysis.titles import title_of
+from runatlas.analysis.titles import short_id, title_of
+from runatlas.analysis.tree import short_agent_id
 from runatlas.model import MAIN, Agent, Reference, Remark, Span, Trace, Turn
 from runatlas.model.steps import FileChange
 from runatlas.pipeline.sessions import ViewOptions
@@ -85,3 +86,10 @@ def test_few_real_sessions_have_only_an_id(team):
     assert sum(row["title"].startswith("Session ") for row in rows) < len(rows) / 10
     titles = {row["id"][:8]: (row["title"], row["title_from"]) for row in rows}
     assert titles["af74d9e0"] == ("Show active sessions in entire status output", "commit")
+
+
+def test_ids_that_begin_with_a_time_are_shortened_to_what_differs():
+    assert short_id("ses_d51de29de001AbCdEfGhIjKlMn") == "ses_d51de29de"
+    assert short_id("01a2ae14-d607-7b61-9872-315db7b18752") == "01a2ae14-d607"
+    assert short_agent_id("01a2ae14-d607-7b61-9872-315db7b18752") == "7b18752"
+    assert short_agent_id("1e0816ef-d607-4b61-9872-315db7b18752") == "1e0816e"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import inf
 
 from runatlas.analysis.replay_cues import Cue
+from runatlas.analysis.tree import short_agent_id
 from runatlas.model import Agent, Record, Trace
 from runatlas.model.scene import Scene
 
@@ -91,7 +92,7 @@ def _name(agent: Agent) -> str:
         return "Main"
     if agent.kind == "advisor":
         return agent.name or agent.label or "Advisor"
-    return agent.name or agent.label or f"Agent {agent.id[:8]}"
+    return agent.name or agent.label or f"Agent {short_agent_id(agent.id)}"
 
 
 def _depth_first(members: Mapping[str, _Member]) -> Iterator[tuple[str, int, str | None]]:

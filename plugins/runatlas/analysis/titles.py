@@ -9,6 +9,7 @@ from runatlas.analysis.made import made_by
 from runatlas.analysis.wording import shorten
 from runatlas.model import MAIN, GatedTrace, Level, Trace, at_least
 from runatlas.model.branches import HIDDEN_NAME
+from runatlas.model.ids import begins_with_a_time
 
 ORIGINS = {
     "plan": "the heading of its plan",
@@ -62,8 +63,7 @@ def title_of(trace: GatedTrace, level: Level | None = None) -> Title:
 
 def short_id(session_id: str) -> str:
     """Enough of a session's id to tell it from others."""
-    # The start of a version 7 UUID is a time, which sessions of the same minute share.
-    if session_id[14:15] == "7":
+    if begins_with_a_time(session_id):
         return session_id[:13]
     if len(session_id) > 20:
         return session_id[:8]

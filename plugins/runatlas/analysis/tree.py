@@ -2,6 +2,7 @@
 
 from runatlas.analysis.wording import shorten
 from runatlas.model import MAIN, Agent, Edge, Trace, place_of_agent
+from runatlas.model.ids import begins_with_a_time
 
 
 class Tree:
@@ -41,16 +42,22 @@ class Tree:
         return path[::-1]
 
 
+def short_agent_id(agent_id: str) -> str:
+    """Enough of an agent's id to tell it from its siblings."""
+    if begins_with_a_time(agent_id):
+        return agent_id[-7:]
+    return agent_id.removeprefix("h-")[:7]
+
+
 def _distinct_names(agents: list[Agent]) -> dict[str, str]:
     names, seen = {}, dict[str, int]()
     for agent in agents:
-        short_id = agent.id.removeprefix("h-")[:7]
         noun = "agent"
         if agent.kind == "advisor":
             noun = "advisor"
         elif agent.agent_type and not agent.run_id:
             noun = agent.agent_type
-        unnamed = f"{noun} {short_id}"
+        unnamed = f"{noun} {short_agent_id(agent.id)}"
         name = MAIN if agent.id == MAIN else shorten(agent.label or agent.name or unnamed, 120)
         seen[name] = seen.get(name, 0) + 1
         if seen[name] > 1:

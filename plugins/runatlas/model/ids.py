@@ -7,12 +7,18 @@ MAIN = "main"
 STEP_ID = re.compile(r"[0-9a-f]{12}")
 RESPONSE_KEY = re.compile(r"[0-9a-f]{16}")
 _OPAQUE_ID = re.compile(r"main|[0-9a-fA-F]{1,64}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_TIMED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7|[a-z]{3}_[0-9a-f]{12}", re.IGNORECASE)
 _FOLDER_NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,126}[A-Za-z0-9_-])?")
 
 
 def is_opaque_id(text: str) -> bool:
     """Whether an id is of a form that cannot hold a user's words."""
     return _OPAQUE_ID.fullmatch(text) is not None
+
+
+def begins_with_a_time(text: str) -> bool:
+    """Whether ids that are made in the same minute begin alike, as a version 7 UUID does, or `ses_` and a clock."""
+    return _TIMED_ID.match(text) is not None
 
 
 def public_agent_id(session_id: str, agent_id: str) -> str:
