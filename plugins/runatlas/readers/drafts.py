@@ -84,6 +84,8 @@ class SessionDraft:
     opened_ms: int | None = None
     forked_from: str | None = None
     """The session that its own records name as their origin."""
+    fork_source: Evidence = "fork_marker"
+    """`shared_history` where the reader has inferred that origin."""
     handed_from: str | None = None
     """The session whose transcript the harness's own opening text names."""
     slug: str | None = None

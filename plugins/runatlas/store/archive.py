@@ -45,6 +45,7 @@ class _Outline(Record, frozen=True):
 
     usage: tuple[_Response, ...] = ()
     notices: tuple[Notice, ...] = ()
+    fork_source: str | None = None
 
 
 def archive_reading(db: sqlite3.Connection, found: SessionSource, reading: Reading, copies: Unsettled) -> None:
@@ -143,6 +144,8 @@ def _merged(old_blob: bytes, new_blob: bytes, present: Collection[str]) -> bytes
 def _holds_all_usage(new_blob: bytes, old_blob: bytes) -> bool:
     """Sizes alone do not tell: a file may have been cut short, and then have grown again."""
     new, old = (msgspec.json.decode(blob, type=_Outline) for blob in (new_blob, old_blob))
+    if old.fork_source == "shared_history" and new.fork_source is None:
+        return False  # The origin that it was inferred from has been deleted.
     keys = {key for usage in new.usage for key in (usage.key, usage.request_key) if key}
     unreadable = any(notice.damage == "unreadable" for notice in new.notices)
     return not unreadable and all(u.inherited or u.key in keys or u.request_key in keys for u in old.usage)

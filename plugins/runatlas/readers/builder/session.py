@@ -65,7 +65,7 @@ def build_session(draft: SessionDraft, keeps_words: bool) -> BuiltSession:
         default_branch_key=repo.default_branch and branch_key(repo.default_branch),
         branch_switches=_switches(visits, clock),
         forked_from=forked_from,
-        fork_source="fork_marker" if forked_from else None,
+        fork_source=draft.fork_source if forked_from else None,
         handed_from=handed_from,
         hand_off_source="named_transcript" if handed_from else None,
         slug=one_line(draft.slug),

@@ -146,6 +146,7 @@ class Header(Struct, rename={"parent_id": "parentID"}):
     directory: str | None = None
     title: str | None = None
     forked_from: str | None = None
+    """Only 2.x records it."""
     time: Times = field(default_factory=Times)
 
 
@@ -154,6 +155,7 @@ class History(NamedTuple):
 
     header: Header
     messages: list[Message]
+    inferred_origin: str | None = None
 
 
 HEADERS = Reader(Header)

@@ -15,6 +15,7 @@ from runatlas.readers.drafts import AgentDraft, ResultReport, SessionDraft, Spaw
 from runatlas.readers.jsonl import NoticeLog
 from runatlas.readers.opencode import storage, tables
 from runatlas.readers.opencode.connection import read_database
+from runatlas.readers.opencode.forks import with_origin
 from runatlas.readers.opencode.layout import FORMAT
 from runatlas.readers.opencode.records import History
 from runatlas.readers.opencode.subagents import Request
@@ -55,6 +56,8 @@ def draft_session(files: SessionFiles, options: ReadOptions) -> SessionDraft:
         draft.titles = [_unless_untitled(root.title)]
         draft.opened_ms = epoch_ms(root.time.created)
         draft.forked_from = root.forked_from
+        if origin := transcripts[MAIN].inferred_origin:
+            draft.forked_from, draft.fork_source = origin, "shared_history"
     return draft
 
 
@@ -73,7 +76,7 @@ def _read_transcripts(files: SessionFiles, options: ReadOptions, notices: Notice
     for _, group in groupby(files.files, key=lambda file: file.written_as):
         own = list(group)
         if storage.is_session_file(own[0].path):
-            transcripts.append(fold(storage.read_history(own, notices)))
+            transcripts.append(fold(with_origin(storage.read_history(own, notices), partial(storage.writers, own[0]))))
         else:
             databases.setdefault(own[0].path, []).append(own[0])
     for path, members in databases.items():
@@ -90,6 +93,7 @@ def _histories(
     for file in members:
         try:
             history = tables.read_history(db, file.written_as or root, file, notices)
+            history = history and with_origin(history, partial(tables.writers, db, file))
         except sqlite3.DatabaseError as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
                 raise  # Each of the others would wait for the lock too.

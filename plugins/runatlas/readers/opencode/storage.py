@@ -9,7 +9,10 @@ from msgspec.structs import replace
 
 from runatlas.model.files import SourceFile
 from runatlas.readers.jsonl import NoticeLog
-from runatlas.readers.opencode.records import HEADERS, MESSAGES, PARTS, Header, History, Part, with_parts
+from runatlas.readers.opencode.records import HEADERS, MESSAGES, PARTS, Header, History, Message, Part, with_parts
+
+# A session's `updated` may be as old as its last prompt.
+_LONGEST_TURN_MS = 24 * 3_600_000
 
 
 def is_session_file(path: str) -> bool:
@@ -50,6 +53,18 @@ def read_history(files: Sequence[SourceFile], notices: NoticeLog) -> History:
         latest = message.time.created = message.time.created or latest
     messages.sort(key=lambda message: message.time.created or 0)
     return History(_header(files[0], notices), messages)
+
+
+def writers(fork: SourceFile, t_ms: int) -> Iterator[tuple[str, Message]]:
+    """Each message that a session of the fork's project wrote at that time and did not copy, with the session's id."""
+    storage, _, project, _ = fork.path.rsplit(os.sep, 3)
+    for session in _listing(storage, "session", project):
+        times = peek_header(replace(session, name="")).time
+        if (times.created or 0) <= t_ms <= (times.updated or t_ms) + _LONGEST_TURN_MS:
+            for file in _listing(storage, "message", _id_of(session)):
+                message = MESSAGES.document(file, NoticeLog())
+                if message and message.time.created == t_ms:
+                    yield _id_of(session), message
 
 
 def _header(file: SourceFile, notices: NoticeLog) -> Header:

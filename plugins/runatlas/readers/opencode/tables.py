@@ -39,6 +39,11 @@ _NEW_MESSAGES = """
     SELECT id, type, time_created, CAST(data AS BLOB) FROM session_message WHERE session_id = ? ORDER BY seq
 """
 _NEW_PARTS = "SELECT message_id, CAST(data AS BLOB) FROM session_part WHERE session_id = ? ORDER BY ordinal"
+# `CROSS JOIN` has SQLite go by session, and so use the index of its messages' times.
+_WRITERS = """
+    SELECT own.id, {kind}, CAST(data AS BLOB) FROM {sessions} AS own CROSS JOIN {messages} AS held
+    WHERE held.session_id = own.id AND held.time_created = :t AND own.time_created <= :t ORDER BY own.time_created
+"""
 
 
 class Listed(NamedTuple):
@@ -85,6 +90,18 @@ def read_history(db: sqlite3.Connection, session_id: str, file: SourceFile, noti
     if new:
         return History(new, _upgraded(old_messages, list(_new_messages(db, session_id, file, notices))))
     return History(old, old_messages) if old else None
+
+
+def writers(db: sqlite3.Connection, file: SourceFile, t_ms: int) -> Iterator[tuple[str, Message]]:
+    """Each message that a session wrote at that time and did not copy, with the session's id."""
+    for sessions, (messages, _) in _LAYOUTS.items():
+        if _has_layout(db, sessions):
+            kind = "type" if sessions == "session_v2" else "NULL"
+            query = _WRITERS.format(kind=kind, sessions=sessions, messages=messages)
+            for session_id, stated, data in db.execute(query, {"t": t_ms}).fetchall():
+                if message := MESSAGES.value(data or b"", file, NoticeLog()):
+                    message.kind = stated or message.kind
+                    yield str(session_id), message
 
 
 def _columns(db: sqlite3.Connection, table: str) -> set[str]:

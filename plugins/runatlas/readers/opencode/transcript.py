@@ -11,6 +11,7 @@ from runatlas.readers.builder.log import AgentLog
 from runatlas.readers.builder.paths import resolve
 from runatlas.readers.opencode import subagents
 from runatlas.readers.opencode.edits import edits_of
+from runatlas.readers.opencode.forks import is_copy
 from runatlas.readers.opencode.records import Error, History, Message, Part, ShellOutput
 from runatlas.readers.opencode.subagents import Heard, Request
 from runatlas.readers.opencode.tools import Call, call_in, start_of, todos_in
@@ -27,16 +28,16 @@ class Transcript:
 
     def __init__(self, history: History, log: AgentLog) -> None:
         self.header = history.header
+        self.inferred_origin = history.inferred_origin
         self.log = log
         self.requests: list[Request] = []
         self.heard: list[Heard] = []
         self.agent_type: str | None = None
         self.model: str | None = None
         self._previous = Message()
-        created_ms = epoch_ms(self.header.time.created) or 0
         for message in history.messages:
             t_ms = epoch_ms(message.time.created)
-            if t_ms and t_ms < created_ms:
+            if is_copy(message, self.header):
                 self._copy(message, t_ms)
             else:
                 self._read(message, t_ms)
@@ -59,8 +60,8 @@ class Transcript:
         elif message.kind == "idle":
             self._idle(message, t_ms)
 
-    def _copy(self, message: Message, t_ms: int) -> None:
-        """A fork opens with its origin's messages. The store finds that origin by their usage."""
+    def _copy(self, message: Message, t_ms: int | None) -> None:
+        """A fork opens with its origin's messages, which are shown as inherited and never charged."""
         self.log.prompts += (text[:TEXT_CHARS] for text in _own_words(message))
         usage = usage_of(message, self.log.agent_id, t_ms)
         if usage and self.log.agent_id == MAIN:
