@@ -35,6 +35,8 @@ class SessionFiles(Record, frozen=True):
     """The main transcript first, where there is one."""
     revision: str | None = None
     """Changes whenever the session does. A reader gives one where a file holds other sessions too."""
+    consulted: tuple[SourceFile, ...] = ()
+    """Files that are not its own and that reading it needs, such as a fork's source. They are no part of its state."""
 
     @property
     def state(self) -> object:

@@ -34,7 +34,7 @@ DEPLOY = "gh-deploy"
 
 PAGES_LIMIT_BYTES = 10**9
 _WARN_FROM_BYTES = PAGES_LIMIT_BYTES // 2
-_TRANSCRIPT_ENDINGS = (".jsonl", ".json", ".jsonl.gz", ".jsonl.record")
+_TRANSCRIPT_ENDINGS = (".jsonl", ".json", ".jsonl.gz", ".jsonl.zst", ".jsonl.record")
 
 
 def meant_command(command: str) -> str:

@@ -49,8 +49,11 @@ _REFERENCES = {
     "commit": re.compile(r"[0-9a-f]{7,40}"),
     "pr": re.compile(r"https?://[\w.:-]+/[\w./-]+", re.ASCII),
 }
-_FILE_NAME = re.compile(r"(agent-)?(.*?)(\.meta\.json|\.jsonl(?:\.gz|\.record)?|\.json)?")
-_PLAIN_STEM = re.compile(r"subagents|workflows|journal|model-calls|calls|h-[0-9a-f]{12}|[\dTZ-]+_[0-9a-f-]{36}")
+_FILE_NAME = re.compile(r"(agent-)?(.*?)(\.meta\.json|\.jsonl(?:\.gz|\.zst|\.record)?|\.json)?")
+_PLAIN_STEM = re.compile(
+    r"subagents|workflows|journal|model-calls|calls|h-[0-9a-f]{12}|[\dTZ-]+_[0-9a-f-]{36}"
+    r"|rollout-[\dT-]{20}[0-9a-f-]{36}(?:_[0-9a-f-]{36})?"
+)
 
 
 def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:

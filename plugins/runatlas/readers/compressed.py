@@ -9,15 +9,22 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import IO, Any
 
+import zstandard
+
 log = logging.getLogger("mkdocs.plugins.runatlas")
 
 # A format that is added here is held to the limits too.
-_OPENERS: dict[str, Callable[[str], io.BufferedIOBase]] = {".gz": gzip.GzipFile}
-UNPACKING_ERRORS = (EOFError, zlib.error)
+_OPENERS: dict[str, Callable[[str], io.BufferedIOBase]] = {
+    ".gz": gzip.GzipFile,
+    ".zst": lambda path: io.BufferedReader(_Zstandard(path)),
+}
+UNPACKING_ERRORS = (EOFError, zlib.error, zstandard.ZstdError)
 
 MAX_RATIO = 200
 ALWAYS_ALLOWED_BYTES = 16 * 2**20
 ALWAYS_ALLOWED_LINES = 10_000
+# Four bytes of Zstandard can stand for 128 KiB, so a piece of this size unpacks to at most 16 MiB.
+_PIECE_BYTES = 512
 
 
 def is_compressed(path: str) -> bool:
@@ -30,6 +37,36 @@ def open_compressed(path: str) -> IO[bytes]:
     packed_bytes = os.path.getsize(path)
     unpacked = _OPENERS[os.path.splitext(path)[1]](path)
     return io.BufferedReader(_Limited(unpacked, path, packed_bytes), 2**13)
+
+
+class _Zstandard(io.RawIOBase):
+    """A file of one or more frames. The library's own stream would not say that the last is cut off."""
+
+    def __init__(self, path: str) -> None:
+        self._packed = io.BufferedReader(io.FileIO(path))
+        self._frame = zstandard.ZstdDecompressor().decompressobj()
+        self._ready = io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not (size := self._ready.readinto(buffer)):
+            piece = self._frame.unused_data or self._packed.read(_PIECE_BYTES)
+            if not piece and self._frame.eof:
+                return 0
+            if not piece:
+                raise EOFError("the last frame is cut off")
+            if self._frame.eof:
+                self._frame = zstandard.ZstdDecompressor().decompressobj()
+            self._ready = io.BytesIO(self._frame.decompress(piece))
+        return size
+
+    def close(self) -> None:
+        # Python closes an object even if its file could not be opened.
+        if hasattr(self, "_packed"):
+            self._packed.close()
+        super().close()
 
 
 class _Limited(io.RawIOBase):

@@ -122,6 +122,13 @@ class CallWaits(Event):
     waits: bool = True
 
 
+class CallsAttributed(Event):
+    """Names the response that made these calls, where its key is on record only after them."""
+
+    response: str
+    ids: tuple[str, ...]
+
+
 class Edit(Struct, gc=False):
     """One file that a call changed. `builder.edits` makes these."""
 

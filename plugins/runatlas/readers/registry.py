@@ -1,12 +1,13 @@
 """The readers. This is the only place outside a harness's own package that names it."""
 
 from runatlas.readers.claude_code import ClaudeCodeReader
+from runatlas.readers.codex import CodexReader
 from runatlas.readers.omp import OmpReader
 from runatlas.readers.opencode import OpenCodeReader
 from runatlas.readers.protocol import Reader
 
 # Each is offered the files that those before it have left.
-READERS: list[Reader] = [OpenCodeReader(), OmpReader(), ClaudeCodeReader()]
+READERS: list[Reader] = [OpenCodeReader(), CodexReader(), OmpReader(), ClaudeCodeReader()]
 
 HARNESS_TITLES = {
     "claude-code": "Claude Code",

@@ -13,7 +13,7 @@ from runatlas.model.values import one_line
 from runatlas.readers.builder import references
 from runatlas.readers.builder.paths import resolve
 from runatlas.readers.builder.references import Made
-from runatlas.readers.events import CallBegan, CallEnded, CallProgressed, CallStarted, CallWaits
+from runatlas.readers.events import CallBegan, CallEnded, CallProgressed, CallsAttributed, CallStarted, CallWaits
 
 _LINE_CHARS = 160
 
@@ -102,6 +102,13 @@ class Calls(Struct):
         span = self.spans.get(key)
         if span and span.kind != "ask":
             self.spans[key] = replace(span, kind="wait" if event.waits else "tool", other_id=event.other_id)
+
+    def attribute(self, event: CallsAttributed) -> None:
+        """Gives calls the key of their response."""
+        for call_id in event.ids:
+            key = self.reused.get(call_id, call_id)
+            if key in self.spans:
+                self.spans[key] = replace(self.spans[key], response=event.response)
 
     def end(self, event: CallEnded) -> Span | None:
         """Returns the call that this answers, or None if no call was waiting for it."""

@@ -125,6 +125,7 @@ _HANDLERS: dict[type, Callable[[AgentLog, Any], None]] = {
     events.CallBegan: lambda log, event: log.calls.begin(event),
     events.CallProgressed: lambda log, event: log.calls.note_life(event),
     events.CallWaits: lambda log, event: log.calls.mark_wait(event),
+    events.CallsAttributed: lambda log, event: log.calls.attribute(event),
     events.CallEnded: AgentLog._end_call,
     events.Compacted: lambda log, event: log.compactions.append(event),
     events.TodosListed: lambda log, event: log.todo_events.append(event),
