@@ -68,7 +68,9 @@ class Rollout:
 
     def count(self, t, last, total):
         """An older file's record of tokens. Each is a pair of input and output."""
-        return self.event(t, "token_count", info={"last_token_usage": counts(*last), "total_token_usage": counts(*total)})
+        return self.event(
+            t, "token_count", info={"last_token_usage": counts(*last), "total_token_usage": counts(*total)}
+        )
 
     def complete(self, t, **fields):
         return self.event(t, "task_complete", **fields)
@@ -111,7 +113,10 @@ class Rollout:
         heading = f"Message Type: {kind}\nTask name: /root\nSender: {author}\nPayload:\n"
         content = [{"type": "input_text", "text": heading + text}]
         if text.startswith("gAAAAA"):
-            content = [{"type": "input_text", "text": heading}, {"type": "encrypted_content", "encrypted_content": text}]
+            content = [
+                {"type": "input_text", "text": heading},
+                {"type": "encrypted_content", "encrypted_content": text},
+            ]
         return self.seen(t, "agent_message", author=author, content=content)
 
     def spawn(self, t, name, task="Look into it.", **header):
