@@ -1,0 +1,122 @@
+"""Which files make up which session.
+
+tmp/<project>/chats/session-<time>-<8 of id>.jsonl    a root, which may have several files; `.json` before 0.39
+tmp/<project>/chats/<root id>/<agent id>.jsonl        a subagent; before 0.37 it is named, and headed, as its root is
+"""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from runatlas.model import is_folder_name, response_key
+from runatlas.model.files import SessionFiles, SourceFile
+from runatlas.readers.gemini.records import header_in, records_in
+from runatlas.readers.jsonl import NoticeLog, start_of
+
+NAME = "gemini"
+ENDINGS = (".jsonl", ".json")
+
+_UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_ROOT_FOLDER = re.compile(_UUID)
+_ROOT_NAME = re.compile(r"session-\d[\dT-]*-([\w-]{1,8})\.jsonl?")
+_SHORT_ID_CHARS = 8
+# Other programs write thousands of such files, which are not opened to find out.
+_FOREIGN_NAME = re.compile(rf"agent-.*|journal\.jsonl|{_UUID}\.jsonl?")
+_PRIVATE_NAME = re.compile(r"(?:oauth_creds|.*credentials|google_accounts|.*oauth-tokens.*|settings|auth|logs)\.json")
+
+
+def default_folders() -> list[Path]:
+    """Where Gemini CLI keeps its projects, outside the sandbox of macOS and inside it."""
+    home = Path(os.path.expanduser(os.environ.get("GEMINI_CLI_HOME") or Path.home()))
+    return [home / ".gemini" / "tmp", home / ".cache" / ".gemini" / "tmp"]
+
+
+def claim_sessions(files: Sequence[SourceFile]) -> list[SessionFiles]:
+    """Groups files by the id in their header or, for subagents, by their folder."""
+    by_session: dict[str, list[SourceFile]] = defaultdict(list)
+    headless: list[tuple[str, SourceFile]] = []
+    for file in files:
+        above, _, basename = file.path.rpartition(os.sep)
+        folder = above.rpartition(os.sep)[2]
+        in_chats = is_in_chats(file.path)
+        in_root_folder = (in_chats and folder != "chats") or bool(_ROOT_FOLDER.fullmatch(folder))
+        if _PRIVATE_NAME.fullmatch(basename):
+            continue
+        if not in_root_folder and len(files) > 1 and _FOREIGN_NAME.fullmatch(basename):
+            continue
+        stated = _stated_id(file)
+        named = _ROOT_NAME.fullmatch(basename)
+        if in_root_folder and not named and (in_chats or stated == agent_id_of(file)):
+            by_session[folder].append(replace(file, name=f"{folder}/{basename}"))
+        elif stated:
+            by_session[stated].append(replace(file, name=basename))
+        elif named and in_chats and file.size:
+            headless.append((named[1], replace(file, name=basename)))
+    by_short_id = {session_id[:_SHORT_ID_CHARS]: session_id for session_id in by_session}
+    for short_id, file in headless:
+        by_session[by_short_id.get(short_id, short_id)].append(file)
+    return [session_of(session_id, owned) for session_id, owned in by_session.items()]
+
+
+def session_of(session_id: str, files: Iterable[SourceFile]) -> SessionFiles:
+    """The root's files come first."""
+    if not is_folder_name(session_id):
+        session_id = response_key(session_id)
+    ordered = sorted(files, key=lambda file: (is_in_root_folder(file), file.name, file.path))
+    return SessionFiles(session_id, NAME, tuple(ordered))
+
+
+def companions(path: Path) -> list[Path]:
+    """The other files of the session that a root's file, a subagent's file or their folder belongs to."""
+    if path.is_dir():
+        chats, session_id = path.parent, path.name
+    elif not path.name.endswith(ENDINGS) or _PRIVATE_NAME.fullmatch(path.name):
+        return []
+    elif is_in_chats(str(path)) and path.parent.name != "chats":
+        chats, session_id = path.parent.parent, path.parent.name
+    else:
+        stat = path.stat()
+        chats, session_id = path.parent, _stated_id(SourceFile(str(path), stat.st_size, stat.st_mtime_ns)) or ""
+    if not is_folder_name(session_id) or (path.is_dir() and chats.name != "chats"):
+        return []
+    roots = chats.glob(f"session-*-{session_id[:_SHORT_ID_CHARS]}.json*")
+    found = [root for root in roots if root.name.endswith(ENDINGS)]
+    return [other for other in (*found, chats / session_id) if other != path]
+
+
+def is_in_chats(path: str) -> bool:
+    """Whether a file lies where the harness puts a root's or a subagent's."""
+    *_, outer, folder, basename = ["", "", *path.rsplit(os.sep, 3)]
+    if folder == "chats":
+        return _ROOT_NAME.fullmatch(basename) is not None
+    return outer == "chats" and _ROOT_FOLDER.fullmatch(folder) is not None
+
+
+def is_in_root_folder(file: SourceFile) -> bool:
+    """Whether a claimed file lies in the folder that is named for its parent."""
+    return "/" in file.name
+
+
+def agent_id_of(file: SourceFile) -> str:
+    """The id of the subagent whose file this is."""
+    return file.basename.rpartition(".")[0]
+
+
+@lru_cache(maxsize=2**14)
+def _stated_id(file: SourceFile) -> str | None:
+    """The session id in a chat file, or None for any other. `serve` asks again every second."""
+    start = start_of(file.path)
+    header = header_in(start.partition("\n{")[0])
+    if header.session_id and (header.project_hash or is_in_chats(file.path)):
+        return header.session_id
+    # Its header is damaged or gone, or was saved again with its keys in another order.
+    in_chats = is_in_chats(file.path)
+    if in_chats or '"projectHash"' in start or ('"lastUpdated"' in start and '"messages"' in start):
+        headers = (record for record in records_in(file, NoticeLog()) if record.project_hash or in_chats)
+        return next((record.session_id for record in headers if record.session_id), None)
+    return None

@@ -1,0 +1,47 @@
+"""Tells what a person typed from what the harness sends in a user's name."""
+
+import re
+from collections.abc import Iterator
+
+from runatlas.model import RemarkKind
+
+_CONTEXT = re.compile(r"<(session_context|hook_context|loaded_context)>.*?(?:</\1>|\Z)", re.DOTALL)
+_SNAPSHOT = re.compile(r"\s*(?:```\w*\s*)?<(?:state_snapshot|scratchpad)>")
+_SNAPSHOT_ANSWER = "Got it. Thanks for the additional context!"
+_ATTACHED_FILES = "--- Content from referenced files ---"
+_UNSPOKEN = (
+    "Here is the user's editor context",
+    "Here is a summary of changes in the user's editor context",
+    "This is the Gemini CLI. We are setting up the context",
+    "[Function Response: ",
+)
+_REMINDERS = ("System: Please continue", "System: Potential loop", "[System: ")
+_SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s|\Z)")
+_SHELL_COMMAND = "I ran the following shell command:\n```sh\n"
+_SHELL_OUTPUT = "\n```\n\nThis produced the following result:\n```\n"
+
+
+def is_snapshot(text: str, answer: str) -> bool:
+    """Whether a user message is the summary of a compaction. `answer` is the text of the next message."""
+    return bool(_SNAPSHOT.match(text)) or (answer == _SNAPSHOT_ANSWER and "<state_snapshot>" in text)
+
+
+def own_words(text: str) -> str:
+    """A user message without the context and the files that the harness attached."""
+    if text.startswith(_UNSPOKEN):
+        return ""
+    return _CONTEXT.sub("", text).partition(_ATTACHED_FILES)[0].strip()
+
+
+def remarks_in(words: str) -> Iterator[tuple[RemarkKind, str]]:
+    """What the words of a root's user message are."""
+    if words.startswith(_SHELL_COMMAND):
+        command, _, output = words.removeprefix(_SHELL_COMMAND).partition(_SHELL_OUTPUT)
+        yield "command", command
+        yield "output", output.removesuffix("```").rstrip()
+    elif words.startswith(_REMINDERS):
+        yield "reminder", words
+    elif _SLASH_COMMAND.match(words):
+        yield "command", words
+    else:
+        yield "prompt", words
