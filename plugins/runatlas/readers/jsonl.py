@@ -131,6 +131,15 @@ class Reader(Generic[T]):
             yield record
 
 
+def start_of(path: str, limit: int = 4096) -> str:
+    """The text in a file's first `limit` bytes, or none if it cannot be read."""
+    try:
+        with _open(path) as stream:
+            return stream.read(limit).decode("utf-8-sig", errors="replace")
+    except (OSError, *UNPACKING_ERRORS):
+        return ""
+
+
 def _open(path: str) -> IO[bytes]:
     """The file as UTF-8. One that is so already is read as it lies, and can seek."""
     if is_compressed(path):

@@ -1,6 +1,6 @@
 """Sessions of Gemini CLI, as one JSON object or as JSON Lines. Files name no release, so shapes are detected."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from runatlas.model.files import SessionFiles, SourceFile
@@ -23,6 +23,12 @@ class GeminiReader(Reader):
 
     def read(self, session: SessionFiles, options: ReadOptions) -> SessionDraft:
         return draft_session(session, options)
+
+    def claim_named(self, file: SourceFile) -> list[SessionFiles]:
+        return layout.claim_named(file)
+
+    def passed_over(self, folder: str, names: Collection[str]) -> Iterable[str]:
+        return layout.passed_over(folder, names)
 
     def default_folders(self) -> list[Path]:
         return layout.default_folders()

@@ -7,7 +7,7 @@ tmp/<project>/chats/<root id>/<agent id>.jsonl        a subagent; before 0.37 it
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -25,9 +25,9 @@ _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _ROOT_FOLDER = re.compile(_UUID)
 _ROOT_NAME = re.compile(r"session-\d[\dT-]*-([\w-]{1,8})\.jsonl?")
 _SHORT_ID_CHARS = 8
+_PROJECTS_FOLDER = os.path.join(".gemini", "tmp")
 # Other programs write thousands of such files, which are not opened to find out.
 _FOREIGN_NAME = re.compile(rf"agent-.*|journal\.jsonl|{_UUID}\.jsonl?")
-_PRIVATE_NAME = re.compile(r"(?:oauth_creds|.*credentials|google_accounts|.*oauth-tokens.*|settings|auth|logs)\.json")
 
 
 def default_folders() -> list[Path]:
@@ -45,9 +45,7 @@ def claim_sessions(files: Sequence[SourceFile]) -> list[SessionFiles]:
         folder = above.rpartition(os.sep)[2]
         in_chats = is_in_chats(file.path)
         in_root_folder = (in_chats and folder != "chats") or bool(_ROOT_FOLDER.fullmatch(folder))
-        if _PRIVATE_NAME.fullmatch(basename):
-            continue
-        if not in_root_folder and len(files) > 1 and _FOREIGN_NAME.fullmatch(basename):
+        if not in_root_folder and _FOREIGN_NAME.fullmatch(basename):
             continue
         stated = _stated_id(file)
         named = _ROOT_NAME.fullmatch(basename)
@@ -63,6 +61,22 @@ def claim_sessions(files: Sequence[SourceFile]) -> list[SessionFiles]:
     return [session_of(session_id, owned) for session_id, owned in by_session.items()]
 
 
+def claim_named(file: SourceFile) -> list[SessionFiles]:
+    """A chat file of any name."""
+    stated = _stated_id(file)
+    return [session_of(stated, [replace(file, name=file.basename)])] if stated else []
+
+
+def passed_over(folder: str, names: Collection[str]) -> list[str]:
+    """All but the way to the chats: the harness's folders also hold credentials, settings and the output of tools."""
+    above, _, name = folder.rpartition(os.sep)
+    if name == ".gemini" or ("tmp" in names and "oauth_creds.json" in names):
+        return [other for other in names if other != "tmp"]
+    if above.endswith(_PROJECTS_FOLDER) or ("chats" in names and ".project_root" in names):
+        return [other for other in names if other != "chats"]
+    return []
+
+
 def session_of(session_id: str, files: Iterable[SourceFile]) -> SessionFiles:
     """The root's files come first."""
     if not is_folder_name(session_id):
@@ -75,7 +89,7 @@ def companions(path: Path) -> list[Path]:
     """The other files of the session that a root's file, a subagent's file or their folder belongs to."""
     if path.is_dir():
         chats, session_id = path.parent, path.name
-    elif not path.name.endswith(ENDINGS) or _PRIVATE_NAME.fullmatch(path.name):
+    elif not path.name.endswith(ENDINGS):
         return []
     elif is_in_chats(str(path)) and path.parent.name != "chats":
         chats, session_id = path.parent.parent, path.parent.name
