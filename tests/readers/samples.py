@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from tests.readers.gemini import builder as gemini
 from tests.readers.omp import builder as omp
 from tests.transcripts import Session
 
@@ -48,6 +49,22 @@ def _claude_code(home, words):
     session.write(home / ".claude/projects")
 
 
+def _gemini(home, words):
+    spawn = gemini.invoke(12, words.task, words.result, agent=words.label, agentId=gemini.CHILD)
+    gemini.write(
+        home,
+        gemini.header(),
+        gemini.prompt(1, words.prompt),
+        gemini.reply(2, "", gemini.todos(3, **{words.todo: "pending"}), thinking=words.thinking),
+        gemini.reply(4, "", gemini.edit(5, words.path, "total = total", words.diff)),
+        gemini.reply(6, "", gemini.shell(7, words.command, words.commit_output)),
+        gemini.reply(8),
+        gemini.reply(8, "", spawn),
+        gemini.reply(13, words.reply),
+    )
+    gemini.write(home, *gemini.child(9, words.task, words.result), ending=".json")
+
+
 def _omp(home, words):
     folder = home / ".omp/agent/sessions/-work-shop"
     todos = {"phases": [{"tasks": [{"content": words.todo, "status": "pending"}]}]}
@@ -69,6 +86,7 @@ def _omp(home, words):
 
 SAMPLES = {
     "claude-code": Sample(_claude_code, (".claude/.credentials.json",)),
+    "gemini": Sample(_gemini, (".gemini/oauth_creds.json", ".gemini/google_accounts.json", ".gemini/.env")),
     "omp": Sample(_omp, (".omp/agent/auth.json",)),
 }
 """By the reader's name."""

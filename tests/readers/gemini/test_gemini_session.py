@@ -171,7 +171,9 @@ def test_an_old_subagent_has_the_id_of_its_root(home, kind, source):
     asked = call(70, "codebase_investigator", {"objective": "Map the cart."})
     write(home, header(kind=None), prompt(0), reply(2, "", asked), ending=".json")
     name = "session-2026-02-02T09-01-5e551011"
-    write(home, header(60, kind=kind), *child(60, "<objective>Map the cart.</objective>")[1:], name=name, ending=".json")
+    write(
+        home, header(60, kind=kind), *child(60, "<objective>Map the cart.</objective>")[1:], name=name, ending=".json"
+    )
     trace = read(home)
     assert edges(trace) == [("spawn", "main", name, source, 2000)]
     assert [usage.agent_id for usage in trace.usage] == ["main", name]
