@@ -3,12 +3,15 @@
 import sqlite3
 from collections.abc import Iterable
 
-from runatlas.model import Evidence, Trace
+from runatlas.model import MAIN, Evidence, Trace
 from runatlas.store.payers import seniority_of
 
-# Those that name the session, and the next to begin with its slug.
+# Those that name the session, those that end their copy in one of its responses, and the next to begin with its slug.
 _FOLLOWERS = """
     SELECT session_id FROM session_origins WHERE forked_from = :id OR handed_from = :id
+    UNION
+    SELECT fork.session_id FROM responses JOIN session_origins AS fork ON last_copy = key
+    WHERE responses.session_id = :id
     UNION
     SELECT (
         SELECT session_id FROM session_origins WHERE host_slug = own.host_slug AND seniority > own.seniority
@@ -18,8 +21,14 @@ _FOLLOWERS = """
 _LAST_WITH_SLUG = """
     SELECT session_id FROM session_origins WHERE host_slug = ? AND seniority < ? ORDER BY seniority DESC LIMIT 1
 """
+_OLDEST_HOLDER = "SELECT id FROM responses JOIN sessions ON id = session_id WHERE key = ? ORDER BY seniority LIMIT 1"
 # An absent session gives no edge.
 _INSERT_LINK = "INSERT INTO session_links SELECT id, :later, :kind, :source FROM sessions WHERE id = :earlier"
+_NOTE_FOUND_ORIGIN = """
+    UPDATE sessions
+    SET forked_from = (SELECT from_session_id FROM session_links WHERE to_session_id = :id AND kind = 'fork')
+    WHERE id = (SELECT session_id FROM session_origins WHERE session_id = :id AND last_copy IS NOT NULL)
+"""
 
 
 def write_origins(db: sqlite3.Connection, trace: Trace) -> None:
@@ -27,7 +36,7 @@ def write_origins(db: sqlite3.Connection, trace: Trace) -> None:
     # Two machines may well come up with one slug.
     host_slug = f"{trace.host_id} {trace.slug}" if trace.slug and trace.start_epoch_ms else None
     db.execute(
-        "INSERT OR REPLACE INTO session_origins VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT OR REPLACE INTO session_origins VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             trace.id,
             seniority_of(trace),
@@ -37,8 +46,18 @@ def write_origins(db: sqlite3.Connection, trace: Trace) -> None:
             trace.hand_off_source,
             host_slug,
             trace.opens_with_plan,
+            _last_copy(trace),
         ),
     )
+
+
+def _last_copy(trace: Trace) -> str | None:
+    """Some forks tell which responses are copies, but not of which session."""
+    if trace.forked_from:
+        return None
+    copies = (usage for usage in trace.usage if usage.inherited and usage.agent_id == MAIN)
+    last = max(copies, key=lambda usage: usage.t_ms or 0, default=None)
+    return last.key if last else None
 
 
 def followers(db: sqlite3.Connection, session_id: str) -> set[str]:
@@ -53,16 +72,19 @@ def write_links(db: sqlite3.Connection, session_ids: Iterable[str]) -> None:
         for kind, earlier, source in _origins(db, session_id):
             if earlier != session_id:
                 db.execute(_INSERT_LINK, {"earlier": earlier, "later": session_id, "kind": kind, "source": source})
+        db.execute(_NOTE_FOUND_ORIGIN, {"id": session_id})
 
 
 def _origins(db: sqlite3.Connection, session_id: str) -> list[tuple[str, str, Evidence]]:
     row = db.execute("SELECT * FROM session_origins WHERE session_id = ?", (session_id,)).fetchone()
     if not row:
         return []
-    _, seniority, forked_from, fork_source, handed_from, hand_off_source, host_slug, opens_with_plan = row
+    _, seniority, forked_from, fork_source, handed_from, hand_off_source, host_slug, opens_with_plan, last_copy = row
     if forked_from:
         # A fork repeats its origin's opening, which says nothing of the fork.
         return [("fork", forked_from, fork_source or "fork_marker")]
+    if last_copy and (holder := db.execute(_OLDEST_HOLDER, (last_copy,)).fetchone()):
+        return [("fork", holder[0], "shared_history")]
     if opens_with_plan and hand_off_source != "named_transcript":
         earlier = db.execute(_LAST_WITH_SLUG, (host_slug, seniority)).fetchone()
         if earlier:

@@ -83,6 +83,8 @@ def load_trace(db: sqlite3.Connection, session: StoredSession) -> Trace:
     readings = load_readings(db, session.id)
     chosen = {origin: blob for origin, blob in readings.items() if origin in session.origins}
     trace = without_copies(merge_readings(chosen), copied_responses(db, session.id))
+    if not trace.forked_from and session.link and session.link.kind == "fork":
+        trace = replace(trace, forked_from=session.link.from_id, fork_source=session.link.source)
     if trace.forked_from:
         # The opening that it copied tells of its origin.
         trace = replace(trace, handed_from=None, hand_off_source=None)

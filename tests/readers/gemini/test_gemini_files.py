@@ -54,9 +54,9 @@ def test_any_of_its_files_names_the_whole_session(home):
 
 
 @both_forms
-@pytest.mark.parametrize("name", ["bug report.json", "bug report.jsonl", f"{ROOT}.jsonl"])
+@pytest.mark.parametrize("name", ["bug report.json", "bug report.jsonl", "chat.txt", f"{ROOT}{{}}"])
 def test_a_copy_is_known_by_its_content(home, tmp_path, ending, name):
-    trace = read(shutil.copy(write(home, header(), *TALK, ending=ending), tmp_path / name))
+    trace = read(shutil.copy(write(home, header(), *TALK, ending=ending), tmp_path / name.format(ending)))
     assert (trace.id, trace.harness, inputs(trace), damage(trace)) == (ROOT, "gemini", [1, 2], [])
 
 

@@ -1,5 +1,7 @@
 """Usage, rewrites, forks and subagents."""
 
+import json
+
 import pytest
 
 from tests.readers.gemini.builder import (
@@ -90,17 +92,24 @@ def test_a_compaction_repeats_no_turn_but_a_person_may(home):
     assert [text for _, text in words(home)] == ["Go on.", "Done.", "Go on.", "Again."]
 
 
-def test_a_fork_owns_nothing_that_it_copied(home, work):
+@pytest.mark.parametrize("origin_first", [True, False])
+def test_a_fork_owns_nothing_that_it_copied(home, work, origin_first):
     history = [prompt(1), reply(2, "", invoke(6, "Look.", agentId=CHILD)), reply(7, "Done.")]
-    write(home, header(), *history)
+    origin = write(home, header(), *history)
     imported = message(60, "info", "Imported session from /elsewhere/a.jsonl", id="import-1")
-    write(home, header(60, FORK), imported, *history, prompt(61, "Otherwise."), reply(62, "Done.", input=5))
-    run("ingest", "--source", home, "--store", "s.db")
+    fork = write(home, header(60, FORK), imported, *history, prompt(61, "Otherwise."), reply(62, "Done.", input=5))
+    for path in (origin, fork) if origin_first else (fork, origin):
+        run("ingest", "--source", path, "--store", "s.db")
     store = work / "s.db"
     assert query(store, "SELECT id, forked_from FROM sessions ORDER BY id") == [(ROOT, None), (FORK, ROOT)]
     spent = "SELECT session_id, sum(input_tokens) FROM token_usage GROUP BY 1 ORDER BY 1"
     assert query(store, spent) == [(ROOT, 200), (FORK, 5)]
     assert query(store, "SELECT session_id FROM orchestration_edges") == [(ROOT,)]
+    assert query(store, "SELECT * FROM session_links") == [(ROOT, FORK, "fork", "shared_history")]
+    shown = run("show", FORK, "--json", "--source", home, "--store", store)
+    assert json.loads(shown.output)["forked_from"] == ROOT
+    run("forget", ROOT, "--store", store)
+    assert (query(store, "SELECT forked_from FROM sessions"), query(store, spent)) == ([(None,)], [(FORK, 5)])
 
 
 def test_a_title_is_the_summary_unless_that_quotes_a_prompt(home):

@@ -55,10 +55,12 @@ CREATE TABLE session_origins (
     handed_from TEXT,
     hand_off_source TEXT,
     host_slug TEXT,
-    opens_with_plan INTEGER NOT NULL
+    opens_with_plan INTEGER NOT NULL,
+    last_copy TEXT  -- of a fork that does not name its origin: the key of the last response that it copied
 ) WITHOUT ROWID;
 CREATE INDEX origins_by_fork ON session_origins (forked_from) WHERE forked_from IS NOT NULL;
 CREATE INDEX origins_by_hand_off ON session_origins (handed_from) WHERE handed_from IS NOT NULL;
+CREATE INDEX origins_by_copy ON session_origins (last_copy) WHERE last_copy IS NOT NULL;
 CREATE INDEX origins_by_slug ON session_origins (host_slug, seniority) WHERE host_slug IS NOT NULL;
 
 -- From the earlier session to the later.
