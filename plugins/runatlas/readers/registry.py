@@ -2,12 +2,13 @@
 
 from runatlas.readers.claude_code import ClaudeCodeReader
 from runatlas.readers.codex import CodexReader
+from runatlas.readers.gemini import GeminiReader
 from runatlas.readers.omp import OmpReader
 from runatlas.readers.opencode import OpenCodeReader
 from runatlas.readers.protocol import Reader
 
 # Each is offered the files that those before it have left.
-READERS: list[Reader] = [OpenCodeReader(), CodexReader(), OmpReader(), ClaudeCodeReader()]
+READERS: list[Reader] = [OpenCodeReader(), CodexReader(), GeminiReader(), OmpReader(), ClaudeCodeReader()]
 
 HARNESS_TITLES = {
     "claude-code": "Claude Code",
