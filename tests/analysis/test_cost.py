@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runatlas.analysis.prices import Pricer
+from runatlas.analysis.session import SessionReport
 from runatlas.model import Trace, Usage
+from tests import traces
 from tests.running import report_of
 from tests.transcripts import FIRST, HAIKU, OPUS, SECOND, SONNET, Session, family, tokens
 
@@ -121,3 +123,8 @@ def test_a_compaction_is_repriced(tmp_path):
     (found,) = report_of(main.session, tmp_path).costs.repricings
     assert (found.context_before, found.context_after, found.after.responses) == (MILLION, 100_000, 2)
     assert (found.before.usd, found.after.usd, found.rebuild_usd) == pytest.approx((0.5, 0.675, 0.575))
+
+
+def test_work_with_no_tokens_on_record_costs_an_unknown_amount_and_no_work_costs_nothing():
+    assert SessionReport(traces.trace_of(traces.call("a")), False, {}).costs.total.cost == "unknown"
+    assert SessionReport(traces.trace_of(), False, {}).costs.total.cost == "$0.00"

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from runatlas.analysis.prices import Charge, Overrides, Pricer, plain_model
 from runatlas.analysis.spend import Spend, total
 from runatlas.analysis.tree import Tree
-from runatlas.model import Compaction, Record, Trace, Usage
+from runatlas.model import Agent, Compaction, Record, Trace, Usage
 
 
 class Repricing(Record, frozen=True):
@@ -33,6 +33,8 @@ class Costs:
     charges: list[tuple[Usage, Charge]]
     own: dict[str, Spend]
     subtree: dict[str, Spend]
+    unmeasured: list[Agent]
+    """The agents whose usage is unknown."""
     by_model: dict[str, Spend]
     system: Spend
     inherited: Spend
@@ -49,7 +51,10 @@ def analyse_costs(trace: Trace, tree: Tree, overrides: Overrides) -> Costs:
     """Price each of a session's responses, and add them up. Copied history costs nothing."""
     pricer = Pricer(trace, overrides)
     charges = [(usage, pricer.charge(usage)) for usage in trace.usage if not usage.inherited]
-    own = {agent.id: Spend(missing=int(not agent.has_transcript)) for agent in trace.agents}
+    own = {agent.id: Spend() for agent in trace.agents}
+    unmeasured = _unmeasured(trace)
+    for agent in unmeasured:
+        own[agent.id].missing = 1
     by_model: dict[str, Spend] = defaultdict(Spend)
     by_agent: dict[str, list[tuple[Usage, Charge]]] = defaultdict(list)
     for usage, charge in charges:
@@ -72,6 +77,7 @@ def analyse_costs(trace: Trace, tree: Tree, overrides: Overrides) -> Costs:
         charges=charges,
         own=own,
         subtree=subtree,
+        unmeasured=unmeasured,
         by_model=dict(sorted(by_model.items(), key=lambda item: -item[1].usd)),
         system=total(own[agent.id] for agent in trace.agents if agent.kind == "system"),
         inherited=inherited,
@@ -81,6 +87,14 @@ def analyse_costs(trace: Trace, tree: Tree, overrides: Overrides) -> Costs:
         repricings=list(_repricings(trace.compactions, by_agent, pricer)),
         pricer=pricer,
     )
+
+
+def _unmeasured(trace: Trace) -> list[Agent]:
+    """Those that left no transcript, and those whose model answered in one that holds no tokens."""
+    answered = {remark.agent_id for remark in trace.remarks if remark.kind == "reply"}
+    answered.update(span.agent_id for span in trace.spans if span.id)
+    uncounted = answered - {usage.agent_id for usage in trace.usage}
+    return [agent for agent in trace.agents if not agent.has_transcript or agent.id in uncounted]
 
 
 def _savings(

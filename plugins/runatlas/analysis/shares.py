@@ -49,9 +49,8 @@ def shares_of(report: SessionReport) -> tuple[Share, ...]:
     spends: dict[str, Spend] = defaultdict(Spend)
     for usage, charge in report.costs.charges:
         spends[key_at(usage.t_ms)].add_response(usage, charge)
-    for agent in trace.agents:
-        if not agent.has_transcript:
-            spends[key_at(agent.start_ms)].missing += 1
+    for agent in report.costs.unmeasured:
+        spends[key_at(agent.start_ms)].missing += 1
     ended = {span.id: span.end_ms or span.start_ms for span in trace.spans if span.id}
     references: dict[str, list[Reference]] = defaultdict(list)
     for made in sorted(trace.references, key=lambda made: ended.get(made.step_id or "", trace.end_ms)):

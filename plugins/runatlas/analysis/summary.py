@@ -206,7 +206,6 @@ def _cost_rows(report: SessionReport) -> tuple[CostRow, ...]:
         if number not in days:
             days[number] = day((number or 0) * 86_400_000)
         rows[days[number], plain_model(usage.model), types[usage.agent_id]].add_response(usage, charge)
-    for agent in trace.agents:
-        if not agent.has_transcript:
-            rows[day(trace.start_epoch_ms), plain_model(agent.model or "unknown"), types[agent.id]].missing += 1
+    for agent in report.costs.unmeasured:
+        rows[day(trace.start_epoch_ms), plain_model(agent.model or "unknown"), types[agent.id]].missing += 1
     return tuple(CostRow(*key, spend) for key, spend in sorted(rows.items()))

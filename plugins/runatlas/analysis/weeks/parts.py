@@ -64,9 +64,8 @@ class _Splitter:
     def _add_requests(self) -> None:
         for usage, charge in self.report.costs.charges:
             self.spends[usage.agent_id][self._week(usage.t_ms)].add_response(usage, charge)
-        for agent in self.trace.agents:
-            if not agent.has_transcript:
-                self.spends[agent.id][self._week(agent.start_ms)].missing += 1
+        for agent in self.report.costs.unmeasured:
+            self.spends[agent.id][self._week(agent.start_ms)].missing += 1
         for by_week in self.spends.values():
             for week, spend in by_week.items():
                 self._part(week).spend.add(spend)
