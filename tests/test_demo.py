@@ -34,11 +34,12 @@ def test_the_long_conversation_has_each_kind_of_trouble():
 def test_a_thread_runs_from_a_plan_to_a_pull_request(work):
     settings = load_settings((str(SAMPLES),), store="s.db")
     (thread,) = (thread for thread in threads_of(load_summaries(Sessions(settings))) if thread.branch == "surge-alerts")
-    assert [member.session.id[:8] for member in thread.members] == ["48f165d5", "cbb5811f", "3bcbdf05"]
+    assert [member.session.id[:8] for member in thread.members] == ["48f165d5", "cbb5811f", "3bcbdf05", "01a29d7a"]
+    assert {member.session.harness for member in thread.members} == {"claude-code", "codex"}
     assert [(link.from_id[:8], link.kind, link.to_id[:8]) for link in thread.links] == [
         ("48f165d5", "hand_off", "cbb5811f")
     ]
-    assert len(thread.commits) == 4
+    assert len(thread.commits) == 5
     assert "tidewatch/surge.py" in [file.path for file, _ in thread.files]
     assert [pull.reference.value for pull in thread.pull_requests] == [
         "https://git.example.com/harbour/tidewatch/pull/48"

@@ -32,7 +32,7 @@ OPAQUE = re.compile(r"s1|[\da-f-]+|(toolu|msg|req|call|wf)_[\w-]+")
 NAMES = {
     *("aiTitle", "customTitle", "title", "description", "label", "subagent_type", "agentType", "name", "from"),
     *("phase", "phases", "phaseTitle", "workflowPhase", "workflowName", "summary", "gitBranch", "cwd", "prUrl"),
-    *("file_path", "filePath"),
+    *("file_path", "filePath", "thread_name", "branch"),
 }
 
 
