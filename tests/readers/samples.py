@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tests.readers.gemini import builder as gemini
 from tests.readers.omp import builder as omp
+from tests.readers.opencode import builder as opencode
 from tests.transcripts import Session
 
 
@@ -84,9 +85,21 @@ def _omp(home, words):
     omp.write(folder, "Tax", omp.header(10), omp.prompt(11, words.task), *handing_in)
 
 
+def _opencode(home, words):
+    main = opencode.Agent().prompt(1, words.prompt)
+    child = main.child("ses_tax", 10, words.label).prompt(11, words.task).reply(12, words.result)
+    todos = [{"content": words.todo, "status": "pending"}]
+    main.reply(2, thinking=words.thinking, finish="tool-calls").call(3, "todowrite", {"todos": todos})
+    main.call(5, "edit", {"filePath": f"/work/shop/{words.path}"}, metadata={"diff": f"@@ -0,0 +1 @@\n+{words.diff}"})
+    main.call(7, "bash", {"command": words.command}, words.commit_output, {"exit": 0})
+    main.spawn(9, child, words.task, words.result, until=14).reply(20, words.reply)
+    opencode.write(home / ".local/share/opencode", "1.x", main, child)
+
+
 SAMPLES = {
     "claude-code": Sample(_claude_code, (".claude/.credentials.json",)),
     "gemini": Sample(_gemini, (".gemini/oauth_creds.json", ".gemini/google_accounts.json", ".gemini/.env")),
     "omp": Sample(_omp, (".omp/agent/auth.json",)),
+    "opencode": Sample(_opencode, (".local/share/opencode/auth.json", ".local/share/opencode/mcp-auth.json")),
 }
 """By the reader's name."""

@@ -1,4 +1,8 @@
-"""Finds a fork's origin where no record names it, as in 1.x. A fork copies messages with their times and tokens."""
+"""Finds a fork's origin where no record names it, as in 1.x.
+
+A fork copies messages under new ids, so the store cannot match them. Their times and tokens are kept, but those are
+no key for a response: two sessions that were started together may have the same.
+"""
 
 from collections.abc import Callable, Iterable
 

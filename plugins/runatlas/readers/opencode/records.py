@@ -145,6 +145,7 @@ class Header(Struct, rename={"parent_id": "parentID"}):
     parent_id: str | None = None
     directory: str | None = None
     title: str | None = None
+    agent: str | None = None
     forked_from: str | None = None
     """Only 2.x records it."""
     time: Times = field(default_factory=Times)

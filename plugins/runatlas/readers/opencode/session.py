@@ -119,7 +119,7 @@ def _agent(transcript: Transcript, root: str) -> AgentDraft:
     kind = _KIND_IN_TITLE.search(title)
     agent.kind = "task"
     agent.label = _KIND_IN_TITLE.sub("", title)
-    agent.agent_type = kind[1] if kind else transcript.agent_type
+    agent.agent_type = kind[1] if kind else (transcript.agent_type or header.agent)
     if header.parent_id:
         agent.spawned = Spawned(MAIN if header.parent_id == root else header.parent_id, "parent_id", created_ms)
     return agent

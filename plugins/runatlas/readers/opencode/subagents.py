@@ -61,7 +61,8 @@ def result_of(request: Request) -> Heard | None:
     outcome = _OUTCOMES.get(call.status)
     if outcome is None or runs_in_background(call):
         return None
-    return Heard(request.child, ResultReport(outcome, call.end_ms, "tool_result", bounded(untagged(call.output))))
+    text = None if outcome == "stopped" else bounded(untagged(call.output))
+    return Heard(request.child, ResultReport(outcome, call.end_ms, "tool_result", text))
 
 
 def notification_in(text: str, t_ms: int | None) -> Heard | None:
@@ -74,7 +75,7 @@ def notification_in(text: str, t_ms: int | None) -> Heard | None:
 
 def untagged(text: str) -> str:
     """A child's answer without what the harness wrapped it in."""
-    start = _RESULT_START.search(text) or _OPENING.match(text)
+    start = _OPENING.match(text) if text.startswith("<subagent") else _RESULT_START.search(text)
     if start is None:
         return text
     text = text[start.end() :].strip()

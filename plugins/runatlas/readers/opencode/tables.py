@@ -23,7 +23,7 @@ from runatlas.readers.opencode.records import (
 
 # Each layout's table of sessions, and its tables of content. The older comes first.
 _LAYOUTS = {"session": ("message", "part"), "session_v2": ("session_message", "session_part")}
-_TEXT_COLUMNS = ("id", "parent_id", "directory", "title", "fork_session_id")
+_TEXT_COLUMNS = ("id", "parent_id", "directory", "title", "agent", "fork_session_id")
 # Rows are rewritten in place. The last may be so twice in a millisecond, and measuring all would read the whole file.
 _MARKS = """
     SELECT owner, held, updated, length(data) FROM (
@@ -118,8 +118,9 @@ def _headers(db: sqlite3.Connection, table: str, where: str = "id IS NOT NULL", 
     present = _columns(db, table)
     texts = ", ".join(f"CAST({name} AS TEXT)" if name in present else "NULL" for name in _TEXT_COLUMNS)
     query = f"SELECT {texts}, time_created, time_updated FROM {table} WHERE {where}"
-    for id_, parent_id, directory, title, forked_from, created, updated in db.execute(query, values):
-        yield Header(id_, parent_id, directory, title, forked_from, Times(epoch_ms(created), epoch_ms(updated)))
+    for id_, parent_id, directory, title, agent, forked_from, created, updated in db.execute(query, values):
+        times = Times(epoch_ms(created), epoch_ms(updated))
+        yield Header(id_, parent_id, directory, title, agent, forked_from, times)
 
 
 def _header(db: sqlite3.Connection, table: str, session_id: str) -> Header | None:

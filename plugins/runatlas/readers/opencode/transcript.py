@@ -178,7 +178,10 @@ class Transcript:
             self.log.add(events.Compacted(end_ms))
 
     def _idle(self, message: Message, t_ms: int | None) -> None:
-        """2.x says when an agent goes idle. That adds something only if its last response did not."""
+        """2.x says when an agent goes idle, and why. An error of its last response is believed first."""
+        ending = self.log.turns.ending
+        if ending and ending.outcome == "done" and message.outcome == "succeeded":
+            self.log.add(replace(ending, source="turn_end"))
         if self.log.turns.current is None:
             return
         self.log.add(events.Progressed(t_ms))

@@ -1,7 +1,7 @@
 """The tokens and dollars of one request."""
 
 from runatlas.model import Usage, response_key
-from runatlas.model.values import count, epoch_ms, one_line
+from runatlas.model.values import count, one_line
 from runatlas.readers.opencode.records import Message
 
 _MAX_USD = 10**6
@@ -26,16 +26,12 @@ def usage_of(message: Message, agent_id: str, t_ms: int | None) -> Usage | None:
         output += reasoning
     if not any((fresh, output, read, written)):
         return None
-    model = model_of(message) or "unknown"
-    # A fork gives its copies new ids, and keeps their times and tokens.
-    likeness = (epoch_ms(message.time.created) or message.id, model, fresh, tokens.output, read, written)
     # Zero is also written for a model that has no price, and reasoning that is included is charged twice.
     has_cost = message.cost is not None and 0 < message.cost < _MAX_USD and not includes_reasoning
     return Usage(
         agent_id,
         response_key(message.id),
-        model,
-        request_key=response_key("opencode", *map(str, likeness)),
+        model_of(message) or "unknown",
         t_ms=t_ms,
         input=fresh,
         output=output,
