@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import runatlas
-from runatlas.readers.discovery import discover
+from runatlas.readers.discovery import discover, walk
 from tests.readers.gemini.builder import CHILD, CWD, ROOT, call, child, header, prompt, read, reply, write
 from tests.running import query, run
 
@@ -60,6 +60,20 @@ def test_a_copy_is_known_by_its_content(home, tmp_path, ending, name):
     assert (trace.id, trace.harness, inputs(trace), damage(trace)) == (ROOT, "gemini", [1, 2], [])
 
 
+def test_a_root_whose_id_a_user_chose_has_its_subagents(home):
+    write(home, header(session="nightly-run"), *TALK)
+    write(home, *child(5, "Look."), name=f"nightly-run/{CHILD}")
+    trace = read(home)
+    assert (trace.id, [agent.id for agent in trace.agents]) == ("nightly-run", ["main", CHILD])
+
+
+def test_nothing_but_chats_is_looked_at_in_its_folder(home):
+    project = write(home, header(), *TALK).parent.parent
+    for path in (home / ".gemini/oauth_creds.json", project / "logs.json"):
+        path.write_text("{}")
+    assert [file.basename for file in walk(home)] == ["session-2026-02-02T09-00-5e551011.jsonl"]
+
+
 def test_other_files_of_the_harness_are_no_sessions(home):
     project = write(home, header(), prompt(0, "<session_context>A tree</session_context>")).parent.parent
     (project / "logs.json").write_text(json.dumps([{"sessionId": OTHER, "type": "user", "message": "Hello"}]))
@@ -86,7 +100,8 @@ def test_a_damaged_message_costs_only_itself(home, ending):
 
 @both_forms
 def test_a_newer_file_is_read_as_far_as_it_is_understood(home, ending):
-    newer = [{"id": "n", "type": "voice", "content": "La."}, reply(5, "Three.", input=3) | {"model": {"name": "x"}}]
+    paid = reply(5, "Three.", input=3) | {"type": "model", "model": {"name": "x"}}
+    newer = [{"id": "n", "type": "voice", "content": "La."}, paid]
     write(home, header(colour="red"), *TALK, {"$fold": [1]}, *newer, ending=ending)
     trace = read(home)
     assert (inputs(trace), trace.usage[-1].model, damage(trace)) == ([1, 2, 3], "unknown", ["odd_field"])
@@ -100,6 +115,14 @@ def test_a_file_may_be_saved_again_by_another_program(home, ending):
     path.write_text(path.read_text(), encoding="utf-16", newline="\r\n")
     trace = read(home)
     assert (trace.id, inputs(trace), damage(trace)) == (ROOT, [1, 2], [])
+
+
+def test_a_document_is_found_behind_other_text_and_with_its_header_last(home, tmp_path):
+    document = {"kind": "main", "messages": [*TALK, prompt(5, "Long. " * 1000)]} | header()
+    path = tmp_path / "pasted.json"
+    path.write_text(f"```json\n{json.dumps(document, indent=2)}\n```\n")
+    trace = read(path)
+    assert (trace.id, inputs(trace), damage(trace)) == (ROOT, [1, 2], ["not_a_record"])
 
 
 def test_a_file_that_was_deleted_in_use_goes_on_without_a_header(home):

@@ -38,7 +38,7 @@ class Message:
     @property
     def is_response(self) -> bool:
         """The harness also writes in the model's name, but then names no model."""
-        return self.type == "gemini" and bool(self.model or self.tokens or self.calls)
+        return bool(self.tokens or self.calls or (self.type == "gemini" and self.model))
 
     def absorb(self, later: "Message") -> None:
         """Adds a later copy. Its texts and results may have been masked to save context, so the first stand."""

@@ -15,8 +15,8 @@ from msgspec.structs import replace
 
 from runatlas.model import is_folder_name, response_key
 from runatlas.model.files import SessionFiles, SourceFile
-from runatlas.readers.gemini.records import header_in, records_in
-from runatlas.readers.jsonl import NoticeLog, start_of
+from runatlas.readers.gemini.records import header_in, opening_of, records_in
+from runatlas.readers.jsonl import NoticeLog
 
 NAME = "gemini"
 ENDINGS = (".jsonl", ".json")
@@ -41,12 +41,12 @@ def claim_sessions(files: Sequence[SourceFile]) -> list[SessionFiles]:
     by_session: dict[str, list[SourceFile]] = defaultdict(list)
     headless: list[tuple[str, SourceFile]] = []
     for file in files:
-        above, _, basename = file.path.rpartition(os.sep)
-        folder = above.rpartition(os.sep)[2]
-        in_chats = is_in_chats(file.path)
-        in_root_folder = (in_chats and folder != "chats") or bool(_ROOT_FOLDER.fullmatch(folder))
+        outer, folder, basename = _last_names(file.path)
+        # A user may choose a root's id, which is then no UUID.
+        in_root_folder = outer == "chats" or bool(_ROOT_FOLDER.fullmatch(folder))
         if not in_root_folder and _FOREIGN_NAME.fullmatch(basename):
             continue
+        in_chats = is_in_chats(file.path)
         stated = _stated_id(file)
         named = _ROOT_NAME.fullmatch(basename)
         if in_root_folder and not named and (in_chats or stated == agent_id_of(file)):
@@ -105,7 +105,7 @@ def companions(path: Path) -> list[Path]:
 
 def is_in_chats(path: str) -> bool:
     """Whether a file lies where the harness puts a root's or a subagent's."""
-    *_, outer, folder, basename = ["", "", *path.rsplit(os.sep, 3)]
+    outer, folder, basename = _last_names(path)
     if folder == "chats":
         return _ROOT_NAME.fullmatch(basename) is not None
     return outer == "chats" and _ROOT_FOLDER.fullmatch(folder) is not None
@@ -121,16 +121,22 @@ def agent_id_of(file: SourceFile) -> str:
     return file.basename.rpartition(".")[0]
 
 
+def _last_names(path: str) -> list[str]:
+    """Of the two folders above a file, and its own."""
+    return ["", "", *path.rsplit(os.sep, 3)][-3:]
+
+
 @lru_cache(maxsize=2**14)
 def _stated_id(file: SourceFile) -> str | None:
     """The session id in a chat file, or None for any other. `serve` asks again every second."""
-    start = start_of(file.path)
+    start = opening_of(file)
     header = header_in(start.partition("\n{")[0])
     if header.session_id and (header.project_hash or is_in_chats(file.path)):
         return header.session_id
     # Its header is damaged or gone, or was saved again with its keys in another order.
     in_chats = is_in_chats(file.path)
-    if in_chats or '"projectHash"' in start or ('"lastUpdated"' in start and '"messages"' in start):
+    looks_ours = '"projectHash"' in start or ('"messages"' in start and ('"lastUpdated"' in start or '"kind"' in start))
+    if in_chats or looks_ours or _ROOT_NAME.fullmatch(file.basename):
         headers = (record for record in records_in(file, NoticeLog()) if record.project_hash or in_chats)
         return next((record.session_id for record in headers if record.session_id), None)
     return None

@@ -12,7 +12,7 @@ from runatlas.readers.jsonl import NoticeLog, Reader, start_of
 
 _MESSAGE_START = re.compile(r'\{\s*"id"\s*:\s*"[^"]*"\s*,\s*"timestamp"')
 _HEADER_FIELD = re.compile(r'"(sessionId|projectHash|startTime|kind)"\s*:\s*"([^"\\]*)"')
-_OPENS_ALONE = re.compile(r"\s*\{[ \t\r]*\n")
+_OPENS_ALONE = re.compile(r"\{[ \t\r]*\n")
 _MOST_BROKEN_MESSAGES = 200
 
 
@@ -99,7 +99,7 @@ class Record(_Fields):
     update: "Record | None" = field(default=None, name="$set")
 
 
-_RECORDS = Reader(Record, lambda record: record.type in (None, "user", "gemini"))
+_RECORDS = Reader(Record, lambda record: record.type in (None, "user", "gemini") or bool(record.tokens))
 
 
 def records_in(file: SourceFile, notices: NoticeLog) -> Iterator[Record]:
@@ -112,6 +112,12 @@ def records_in(file: SourceFile, notices: NoticeLog) -> Iterator[Record]:
         record = outer.update or outer
         yield record
         yield from record.messages or ()
+
+
+def opening_of(file: SourceFile) -> str:
+    """The start of a file, from its first brace on."""
+    _, brace, rest = start_of(file.path).partition("{")
+    return brace + rest
 
 
 def header_in(text: str) -> Record:
@@ -132,7 +138,7 @@ def text_of(content: Content) -> str:
 
 
 def _is_document(file: SourceFile) -> bool:
-    start = start_of(file.path)
+    start = opening_of(file)
     return bool(_OPENS_ALONE.match(start)) or (file.path.endswith(".json") and "\n{" not in start)
 
 

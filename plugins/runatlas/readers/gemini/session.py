@@ -85,7 +85,9 @@ def _paths_in(chats: Iterable[Chat]) -> Iterator[str]:
 def _root_and_children(chats: list[Chat]) -> tuple[Chat | None, dict[str, Chat]]:
     # Before 0.30 nothing marks a subagent's file, but that it opens with the prompt of a call.
     unmarked = {layout.agent_id_of(chat.file): chat for chat in chats if chat.kind is None}
-    called = pair(spawn_calls(unmarked.values()), unmarked)
+    first_ms = min(chat.start_ms or 0 for chat in chats)
+    later = {agent_id: chat for agent_id, chat in unmarked.items() if (chat.start_ms or 0) > first_ms}
+    called = pair(spawn_calls(unmarked.values()), later)
     roots: list[Chat] = []
     children: dict[str, list[Chat]] = defaultdict(list)
     for chat in chats:
