@@ -37,7 +37,7 @@ def write_prefix(whole, part, share):
     shutil.copyfile(whole, part)
     with closing(sqlite3.connect(part)) as db, db:
         for table in _tables(db):
-            db.execute(f'DELETE FROM "{table}" WHERE rowid > ? * (SELECT count(*) FROM "{table}")', (share,))
+            db.execute(f'DELETE FROM "{table}" WHERE rowid > ? * (SELECT max(rowid) FROM "{table}")', (share,))
 
 
 def _changed_lines(data, change):

@@ -5,6 +5,7 @@ import json
 import random
 import re
 
+import msgspec
 import pytest
 import zstandard
 
@@ -23,7 +24,7 @@ from runatlas.store.conversations import stored_conversation
 from runatlas.store.database import open_store
 from tests.readers.rewriting import files_below, rewrite, write_prefix
 from tests.readers.samples import SAMPLES, Words
-from tests.running import contents, query, rows, run
+from tests.running import contents, make_site, query, rows, run
 
 pytestmark = pytest.mark.usefixtures("work")
 every_reader = pytest.mark.parametrize("name", [reader.name for reader in READERS])
@@ -84,6 +85,36 @@ def test_each_level_holds_just_its_own_words(level, work):
     for number, place in re.findall(rb"zq(\d)([a-z]+)qz", published("out")):
         found[names[int(number)]].add(place.decode())
     assert found == dict.fromkeys(names, AT_LEVEL[level])
+
+
+@pytest.mark.parametrize(
+    ("folder", "names"), [("codex/recorded", {"thread_name"}), ("opencode", {"title"}), ("gemini", set())]
+)
+def test_of_all_the_sentences_in_recorded_sessions_only_titles_are_labels(shared, work, folder, names):
+    def mark(value, field):
+        return f"{value} zq{field}qz" if isinstance(value, str) and " " in value else value
+
+    for file in files_below(shared / "corpus" / folder):
+        write_prefix(file, work / file.relative_to(shared), 1)
+    rewrite(work, mark)
+    traces = list(runatlas.read(work))
+    found = {}
+    for level in LEVELS[:3]:
+        gated = msgspec.json.encode([gate(trace, level) for trace in traces])
+        found[level] = set(re.findall(r"zq(\w+)qz", gated.decode()))
+    assert (found["structure"], found["labels"]) == (set(), names)
+    assert found["full"] > names
+
+
+def test_a_clone_with_only_the_trace_files_builds_the_same_pages(work):
+    for reader in READERS:
+        SAMPLES[reader.name].write(work / "logs", Words())
+    make_site(work, "host: bench, scope: all, privacy: transcript")
+    run("export", "--all", "--source", "logs", "--store", "s.db")
+    run("build", "-d", "here", "--source", "logs", "--store", "s.db")
+    run("build", "-d", "there", "--source", "traces", "--store", "ci.db")
+    assert len(list(work.glob("there/atlas/sessions/*/trace.json"))) == len(READERS)
+    assert contents("here/atlas") == contents("there/atlas")
 
 
 @every_reader
