@@ -6,8 +6,7 @@ from pathlib import Path
 from runatlas.model.files import SessionFiles, SourceFile
 from runatlas.readers.drafts import SessionDraft
 from runatlas.readers.gemini import layout
-from runatlas.readers.gemini.session import draft_session, read_cwd
-from runatlas.readers.gemini.tools import BUILT_IN_TOOLS
+from runatlas.readers.gemini.tool_names import BUILT_IN_TOOLS
 from runatlas.readers.protocol import Reader, ReadOptions
 
 
@@ -22,6 +21,9 @@ class GeminiReader(Reader):
         return layout.claim_sessions(files)
 
     def read(self, session: SessionFiles, options: ReadOptions) -> SessionDraft:
+        # Imported here, so that those who have no such sessions do not wait for it.
+        from runatlas.readers.gemini.session import draft_session
+
         return draft_session(session, options)
 
     def claim_named(self, file: SourceFile) -> list[SessionFiles]:
@@ -34,6 +36,8 @@ class GeminiReader(Reader):
         return layout.default_folders()
 
     def read_cwd(self, session: SessionFiles) -> str | None:
+        from runatlas.readers.gemini.session import read_cwd
+
         return read_cwd(session)
 
     def companions(self, path: Path) -> Iterable[Path]:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from runatlas.readers.gemini.chat import Chat, Message
-from runatlas.readers.gemini.tools import COMPLETE_TASK, Call, Delegation
+from runatlas.readers.gemini.tool_names import COMPLETE_TASK
+from runatlas.readers.gemini.tools import Call, Delegation
 
 
 class SpawnCall(NamedTuple):

@@ -1,4 +1,4 @@
-"""The built-in tools, and what a call of one did."""
+"""What a tool call did."""
 
 import json
 import re
@@ -11,27 +11,7 @@ from runatlas.model.values import epoch_ms, one_line
 from runatlas.readers.builder.edits import edit_from_diff, edit_from_texts
 from runatlas.readers.events import Edit
 from runatlas.readers.gemini.records import Display, ToolAnswer, ToolCall, parts_of, text_of
-
-COMPLETE_TASK = "complete_task"
-_SPAWN_TOOLS = ("invoke_agent", "delegate_to_agent")
-# Until 0.38 each agent was a tool of its own name.
-_BUILT_IN_AGENTS = ("generalist", "codebase_investigator", "cli_help", "browser_agent")
-_TRACKER_VERBS = ("add_dependency", "create_task", "get_task", "list_tasks", "update_task", "visualize")
-_ACTIONS: dict[str, Action] = {
-    "run_shell_command": "shell",
-    "ask_user": "ask",
-    "exit_plan_mode": "ask",
-    **dict.fromkeys(("read_file", "read_many_files"), "read"),
-    **dict.fromkeys(("replace", "write_file"), "edit"),
-    **dict.fromkeys(("glob", "grep_search", "search_file_content", "list_directory"), "search"),
-    **dict.fromkeys(("google_web_search", "web_fetch"), "web"),
-    **dict.fromkeys((*_SPAWN_TOOLS, *_BUILT_IN_AGENTS, COMPLETE_TASK), "agent"),
-    **dict.fromkeys(("write_todos", *(f"tracker_{verb}" for verb in _TRACKER_VERBS)), "todo"),
-    **dict.fromkeys(("activate_skill", "enter_plan_mode", "get_internal_docs", "save_memory", "update_topic"), "other"),
-    **dict.fromkeys(("list_mcp_resources", "read_mcp_resource"), "other"),
-    **dict.fromkeys(("list_background_processes", "read_background_output"), "other"),
-}
-BUILT_IN_TOOLS = frozenset(_ACTIONS)
+from runatlas.readers.gemini.tool_names import ACTIONS, BUILT_IN_AGENTS, BUILT_IN_TOOLS, SPAWN_TOOLS
 
 _SUBJECT_ARGUMENTS = ("command", "file_path", "absolute_path", "pattern", "query", "url", "prompt", "dir_path", "path")
 _TODO_STATUSES: dict[str, TodoStatus] = {
@@ -84,7 +64,7 @@ class Call:
     @property
     def action(self) -> Action:
         """What it does."""
-        return "agent" if self.delegation else _ACTIONS.get(self.tool, "other")
+        return "agent" if self.delegation else ACTIONS.get(self.tool, "other")
 
     @property
     def subject(self) -> str | None:
@@ -197,12 +177,12 @@ def _todos_in(listed: object) -> list[tuple[str | None, TodoStatus]] | None:
 
 def _is_delegation(call: Call, display: Display) -> bool:
     if call.tool in BUILT_IN_TOOLS:
-        return call.tool in _SPAWN_TOOLS or call.tool in _BUILT_IN_AGENTS
+        return call.tool in SPAWN_TOOLS or call.tool in BUILT_IN_AGENTS
     return bool(display.agent_name or _AGENT_REPORT.match(call.output))
 
 
 def _delegation_of(call: Call, agent_id: str | None, display: Display) -> Delegation:
-    agent_type = call.argument("agent_name") if call.tool in _SPAWN_TOOLS else call.tool
+    agent_type = call.argument("agent_name") if call.tool in SPAWN_TOOLS else call.tool
     # An agent that is a tool names its own arguments.
     texts = [_word(value) for name, value in call.arguments.items() if name != "agent_name"]
     prompt = call.argument("prompt") or max(texts, key=len, default="")

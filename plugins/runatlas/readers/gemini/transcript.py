@@ -9,7 +9,8 @@ from runatlas.readers.builder.log import AgentLog
 from runatlas.readers.builder.paths import resolve
 from runatlas.readers.gemini import remarks
 from runatlas.readers.gemini.chat import Chat, Message
-from runatlas.readers.gemini.tools import COMPLETE_TASK, Call, handed_in
+from runatlas.readers.gemini.tool_names import COMPLETE_TASK
+from runatlas.readers.gemini.tools import Call, handed_in
 
 # History is written again in one go, so its messages lie closer together than this.
 _REWRITE_MS = 1_000
