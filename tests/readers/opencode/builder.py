@@ -52,7 +52,7 @@ class Agent:
         fork.messages = copy.deepcopy(self.messages)
         return fork
 
-    def add(self, t, role, *parts, **fields):
+    def add(self, t, role, /, *parts, **fields):
         self.messages.append(({"role": role, "time": {"created": at(t)}, **fields}, list(parts)))
         return self
 

@@ -69,6 +69,14 @@ def test_no_reader_is_offered_credentials_checkouts_or_another_programs_database
     assert discover(work).unknown == []
 
 
+def test_an_emptied_session_file_gives_a_notice_and_its_messages_count(work):
+    write(work, "json", Agent().prompt(1).reply(2, path={"cwd": "/work/shop"}, role=None))
+    (work / "storage/session/shop/ses_root.json").write_bytes(b"")
+    (trace,) = runatlas.read(work)
+    assert (trace.cwd, len(trace.usage)) == ("/work/shop", 1)
+    assert [notice.damage for notice in trace.notices] == ["odd_field", "cut_off"]
+
+
 def test_a_damaged_file_costs_only_its_own_record(work):
     write(work, "json", Agent().prompt(1).step(2).call(3, "bash", {"command": "ls"}).reply(5, "Done."))
     damaged = work / "storage/message/ses_root/msg_ses_root_0001.json"

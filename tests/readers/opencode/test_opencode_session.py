@@ -44,6 +44,10 @@ def test_a_conversation_has_its_turns_words_and_usage(read, tmp_path):
     assert words_in(tmp_path) == [("said", "Why?"), ("said", "Rounding."), ("said", "Fix it")]
 
 
+def test_an_answer_of_a_release_that_wrote_no_finish_ends_the_turn(read):
+    assert read(Agent().prompt(1).reply(2, "Done.", finish=None)).agents[0].outcome == "done"
+
+
 def test_a_placeholder_is_no_title(read):
     assert read(Agent(title="New session - 2026-05-28T20:26:40.000Z").prompt(1)).title is None
 

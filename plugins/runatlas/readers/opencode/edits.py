@@ -41,6 +41,7 @@ def _recorded(path: str, file: dict[str, Any]) -> Edit:
     edit = Edit(path)
     if diff := text_in(file, "patch", "diff"):
         edit = edit_from_diff(path, dropwhile(lambda line: not line.startswith("@@"), diff.rstrip("\n").split("\n")))
-    if "additions" in file and "deletions" in file:
-        return replace(edit, lines_added=count(file["additions"]), lines_removed=count(file["deletions"]))
+    added, removed = file.get("additions"), file.get("deletions")
+    if isinstance(added, int) and isinstance(removed, int):
+        return replace(edit, lines_added=count(added), lines_removed=count(removed))
     return edit

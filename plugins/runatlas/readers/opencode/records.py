@@ -168,9 +168,10 @@ MESSAGE_KINDS = ("user", "assistant", "synthetic", "compaction", "idle", "shell"
 
 def with_parts(message: Message | None, message_id: str, parts: list[Part]) -> Message:
     """A message of 1.x, whose parts lie apart. They count even if the message itself is damaged."""
-    if message is None or not message.kind:
-        is_response = any(part.type in ("step-start", "tool") for part in parts)
-        message = Message(kind="assistant" if is_response else "")
+    message = message or Message()
+    looks_like_a_response = message.tokens is not None or any(part.type in ("step-start", "tool") for part in parts)
+    if message.kind != "user" and looks_like_a_response:
+        message.kind = "assistant"
     message.id = message_id
     message.parts = parts
     return message

@@ -52,7 +52,7 @@ def draft_session(files: SessionFiles, options: ReadOptions) -> SessionDraft:
     draft.agents = list(agents.values())
     if MAIN in transcripts:
         root = transcripts[MAIN].header
-        draft.cwd = root.directory
+        draft.cwd = transcripts[MAIN].cwd
         draft.titles = [_unless_untitled(root.title)]
         draft.opened_ms = epoch_ms(root.time.created)
         draft.forked_from = root.forked_from

@@ -40,6 +40,8 @@ def read_history(files: Sequence[SourceFile], notices: NoticeLog) -> History:
     """Reads what `files_of` gave."""
     parts: dict[str, list[Part]] = defaultdict(list)
     for file in files:
+        if not file.size:
+            notices.add("cut_off", file)  # Each is emptied before it is written again.
         if file.name.startswith("part/") and (part := PARTS.document(file, notices)):
             parts[file.name.split("/")[1]].append(part)
     messages = [

@@ -34,6 +34,7 @@ class Transcript:
         self.heard: list[Heard] = []
         self.agent_type: str | None = None
         self.model: str | None = None
+        self.cwd = self.header.directory
         self._previous = Message()
         for message in history.messages:
             t_ms = epoch_ms(message.time.created)
@@ -113,6 +114,7 @@ class Transcript:
     def _response(self, message: Message, t_ms: int | None) -> None:
         self.agent_type = self.agent_type or one_line(message.agent)
         self.model = self.model or model_of(message)
+        self.cwd = self.cwd or message.path.cwd
         written_ms = _written_ms(message) or t_ms
         # Only a prompt or a note starts a turn: OpenCode goes on after some errors, and after a `stop` with calls.
         self.log.add(events.Responded(written_ms, t_ms, resumes=True))
@@ -129,9 +131,11 @@ class Transcript:
                 self._call(calls[-1], message)
         end_ms = epoch_ms(message.time.completed)
         self.log.add(events.Progressed(end_ms))
+        # Early releases wrote no `finish`.
+        only_answered = message.finish is None and end_ms and usage and replies and not calls
         if message.error or message.finish == "error":
             self._fail(message.id, message.error or Error(), end_ms)
-        elif message.finish == "stop":
+        elif message.finish == "stop" or only_answered:
             self.log.add(events.TurnEnded(end_ms, "done", "final_answer", bounded("\n\n".join(replies))))
         elif message.finish not in _GOES_ON or any(call.status == "rejected" for call in calls):
             self.log.add(events.TurnEnded(end_ms))
