@@ -25,6 +25,7 @@ from runatlas.store.database import open_store
 from tests.readers.rewriting import files_below, rewrite, write_prefix
 from tests.readers.samples import SAMPLES, Words
 from tests.running import contents, make_site, query, rows, run
+from tests.transcripts import SECOND, family
 
 pytestmark = pytest.mark.usefixtures("work")
 every_reader = pytest.mark.parametrize("name", [reader.name for reader in READERS])
@@ -174,3 +175,14 @@ def test_no_mutation_of_the_bytes_raises(name, work):
             # A database whose pages have moved is refused at once, so most changes keep the length.
             file.write_bytes(data[:place] + noise + data[place + chance.choice([len(noise)] * 9 + [40]) :])
         read_and_draw(work / str(seed))
+
+
+@every_reader
+def test_a_subagent_that_calls_itself_main_costs_no_other_session(name, work):
+    SAMPLES[name].write(work / "logs/odd", Words())
+    (trace,) = runatlas.read("logs")
+    child = trace.agents[1].id
+    rewrite(work / "logs/odd", lambda value, _: "main" if value == child else value)
+    family(SECOND).write(work / "logs/sound")
+    run("ingest", "--source", "logs", "--store", "s.db")
+    assert query("s.db", f"SELECT count(*) FROM agents WHERE session_id = '{SECOND}'") == [(4,)]

@@ -44,6 +44,9 @@ def build_session(draft: SessionDraft, keeps_words: bool) -> BuiltSession:
     clock = Clock(start_epoch_ms)
     cwd = one_line(draft.cwd, _PATH_CHARS)
     ids = {agent.id for agent in agents}
+    if len(ids) < len(agents):
+        # The store would refuse it, and with it every other session of the ingest.
+        raise ValueError(f"two agents of session {draft.id} have one id")
     visits = [(visit, None) if isinstance(visit, str) else visit for visit in draft.branches]
     branches = _newest_first([name for name, _ in visits])
     opened = [made.value for log in working for made in log.calls.made if made.kind == "pr"]
