@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from tests.readers.codex import builder as codex
 from tests.readers.gemini import builder as gemini
 from tests.readers.omp import builder as omp
 from tests.readers.opencode import builder as opencode
@@ -96,8 +97,19 @@ def _opencode(home, words):
     opencode.write(home / ".local/share/opencode", "1.x", main, child)
 
 
+def _codex(home, words):
+    main = codex.Rollout().prompt(0, words.prompt).think(1, words.thinking)
+    main.call(2, "update_plan", "c1", plan=[{"step": words.todo, "status": "pending"}]).usage(2).output(3, "c1")
+    main.script(4, "c2", "await tools.apply_patch(patch); await tools.exec_command(commit)").usage(4)
+    main.added(5, "e1", words.path, words.diff).ran(6, "e2", words.command, words.commit_output).script_output(7, "c2")
+    main.spawn(8, words.label, words.task).answer(9, words.result).write(home / ".codex")
+    main.receive(10, "FINAL_ANSWER", f"/root/{words.label}", words.result).answer(11, words.reply)
+    main.write(home / ".codex")
+
+
 SAMPLES = {
     "claude-code": Sample(_claude_code, (".claude/.credentials.json",)),
+    "codex": Sample(_codex, (".codex/auth.json",)),
     "gemini": Sample(_gemini, (".gemini/oauth_creds.json", ".gemini/google_accounts.json", ".gemini/.env")),
     "omp": Sample(_omp, (".omp/agent/auth.json",)),
     "opencode": Sample(_opencode, (".local/share/opencode/auth.json", ".local/share/opencode/mcp-auth.json")),

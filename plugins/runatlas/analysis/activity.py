@@ -63,7 +63,7 @@ def activities(trace: Trace) -> dict[str, Activity]:
             work = union((s.start_ms, s.end_ms or s.start_ms) for s in reviews if s.other_id == agent.id)
             if work:
                 found[agent.id] = Activity(work, waits=[], tools=[])
-        elif agent.kind != "system" and agent.start_ms is not None:
+        elif agent.kind != "system" and agent.start_ms is not None and agent.is_timed:
             held_up = _held_up(stalled[agent.id], spans[agent.id], responses[agent.id])
             found[agent.id] = _activity(agent, agent.start_ms, turns[agent.id], spans[agent.id], held_up)
     return found

@@ -86,7 +86,7 @@ def less_stalls(run: RunReport, tree: Tree, activities: Mapping[str, Activity]) 
 
 def duration_ms(agent: Agent) -> int | None:
     """The time from an agent's start to its end, or None unless both are on record."""
-    if agent.start_ms is None or agent.end_ms is None:
+    if agent.start_ms is None or agent.end_ms is None or not agent.is_timed:
         return None
     return max(agent.end_ms - agent.start_ms, 0)
 

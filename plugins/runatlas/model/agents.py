@@ -52,6 +52,8 @@ class Agent(Entry, frozen=True):
     """The ids of a teammate's later files."""
     spawned_in: str | None = None
     """The key of the response that made its spawning call, by which a copied spawn is known."""
+    is_timed: bool = True
+    """False if only its start is on record. Its other times then keep its steps in order, and measure nothing."""
 
     LAYOUT = Layout(
         key=attrgetter("id"),

@@ -102,6 +102,7 @@ def gate(trace: Trace, level: Level, redact: Sequence[str] = ()) -> GatedTrace:
                 outcome_ms=agent.outcome_ms,
                 outcome_source=agent.outcome_source,
                 has_transcript=agent.has_transcript,
+                is_timed=agent.is_timed,
                 model=agent.model and scrub(agent.model),
                 label=label(agent.label),
                 name=label(agent.name),

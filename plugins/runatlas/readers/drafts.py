@@ -37,6 +37,7 @@ class AgentDraft:
     spawned_in: str | None = None
     """The key of the response that made its spawning call."""
     has_transcript: bool = True
+    is_timed: bool = True
     start_ms: int | None = None
     end_ms: int | None = None
     model: str | None = None

@@ -117,7 +117,12 @@ class Rows:
         return Row("speech", f"Advice from {advisor}", tone="message", texts=[("", _drawn(prose, review.text))])
 
     def _call(self, call: Span) -> Row:
-        row = Row("line", _name_of(call), self._target(call), figures=_figures(call))
+        row = Row(
+            "line",
+            _name_of(call),
+            self._target(call),
+            figures=_figures(call, self._report.tree.agents[call.agent_id].is_timed),
+        )
         if call.id:
             row.anchor = call_anchor(call.id)
         status = call.status or ("failed" if call.failed else "ok")
@@ -211,7 +216,7 @@ def _name_of(call: Span) -> str:
     return shorten(call.tool or "Tool", 60)
 
 
-def _figures(call: Span) -> str:
+def _figures(call: Span, is_timed: bool) -> str:
     figures = []
     if any(change.lines_added is not None or change.lines_removed is not None for change in call.changes):
         added = sum(change.lines_added or 0 for change in call.changes)
@@ -219,7 +224,7 @@ def _figures(call: Span) -> str:
         figures.append(f"+{added} −{removed}")
     elif len(call.changes) > 1:
         figures.append(plural(len(call.changes), "file"))
-    if call.end_ms is not None:
+    if call.end_ms is not None and is_timed:
         figures.append(duration(call.end_ms - call.start_ms))
     return " · ".join(figures)
 

@@ -80,7 +80,7 @@ class Turns:
             self._question(turn) if opening and len(opening) <= _SHORT_PROMPT_CHARS else "",
             plural(len(calls), "call") if calls else "",
             f"{failed:,} failed" if failed else "",
-            "open" if turn.lasted_ms is None else duration(turn.lasted_ms),
+            self._lasted(turn),
             turn.spend.short_cost if turn.spend.responses else "",
         )
 
@@ -96,6 +96,11 @@ class Turns:
         if answer := self._unspoken_answer(turn):
             rows.append(speech("answer", answer))
         return rows
+
+    def _lasted(self, turn: TurnOutline) -> str:
+        if turn.lasted_ms is None:
+            return "open"
+        return duration(turn.lasted_ms) if self._report.tree.agents[turn.agent_id].is_timed else ""
 
     def _unspoken_answer(self, turn: TurnOutline) -> str | None:
         """What a subagent gave back, if this is its last turn and it did so through a call and not in a reply."""

@@ -165,6 +165,7 @@ def _agent(session_id: str, agent: AgentDraft, clock: Clock) -> Agent:
         outcome_ms=clock.maybe_at(outcome_ms),
         outcome_source=outcome.source if outcome else None,
         has_transcript=agent.has_transcript,
+        is_timed=agent.is_timed,
         model=model,
         label=unless_quoted(one_line(agent.label), _prompts(agent)),
         name=one_line(agent.name),

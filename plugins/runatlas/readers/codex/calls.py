@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from msgspec import Struct, field
 
-from runatlas.model import Action, TodoStatus
+from runatlas.model import MAIN, Action, TodoStatus
 from runatlas.model.values import bounded, epoch_ms, one_line
 from runatlas.readers import events
 from runatlas.readers.builder.log import AgentLog
@@ -19,6 +19,7 @@ from runatlas.readers.codex.records import Payload, texts_of
 from runatlas.readers.codex.scripts import Script, read_script_output
 from runatlas.readers.codex.tool_names import ACTIONS
 
+_ROOT_PATH = "/root"
 _MOST_SCRIPTS_COMPARED = 32
 
 
@@ -61,7 +62,10 @@ class ToolCalls(Struct):
         opened = OpenCall(action, Contact(safe_id(target), t_ms, bounded(arguments.get("message"))))
         started = events.CallStarted(call_id, t_ms, tool, action, tools.subject_of(arguments), call.input or arguments)
         started.cwd = self._folder(arguments.get("workdir") or arguments.get("working_directory"))
-        if action == "shell":
+        if action == "agent" and target.startswith(_ROOT_PATH):
+            # An agent's path would be scrubbed as a home folder.
+            started.line = one_line(target.removeprefix(_ROOT_PATH).lstrip("/")) or MAIN
+        elif action == "shell":
             self._describe_command(started, opened, arguments)
         elif action == "edit":
             opened.patch = call.input or str(arguments.get("input") or "")

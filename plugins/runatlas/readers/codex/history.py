@@ -61,7 +61,7 @@ def inherited_totals(file: SourceFile, header: Header, rollouts: Rollouts) -> To
         return None
     visited = set()
     base = header.base
-    while base.thread_id in rollouts and base.thread_id not in visited:
+    while base.thread_id and base.thread_id in rollouts and base.thread_id not in visited:
         visited.add(base.thread_id)
         source, source_header = rollouts[base.thread_id]
         if totals := _last_totals(source, base.end_ordinal_exclusive or 0):

@@ -46,6 +46,9 @@ def call_in(item: Payload, call_id: str, start_ms: int | None, end_ms: int | Non
     elif item.type == "CollabAgentToolCall":
         started.tool = "wait_agent" if item.tool == "wait" else item.tool or ""
         started.input = without_ciphertext(item.prompt or "")
+        # A wait is flagged when the agent that it waited for has failed.
+        if item.tool == "wait" and item.agents_states:
+            ended.status = "ok"
     else:
         _describe_foreign_call(item, started, ended)
     started.action = ACTIONS.get(started.tool, "other")

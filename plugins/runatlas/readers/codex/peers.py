@@ -60,7 +60,7 @@ class Peers(Struct):
 
     def note_item(self, item: Payload, call_id: str, t_ms: int | None, message: str | None) -> None:
         """An item of the first tool set, which is all that a call from a script leaves."""
-        if item.status == "failed":
+        if item.status == "failed" and item.tool != "wait":
             return
         for receiver in item.receiver_thread_ids or ():
             contact = Contact(safe_id(receiver), t_ms, message)

@@ -89,6 +89,7 @@ class Payload(Struct, gc=False):
     thread_settings: ThreadSettings | None = None
     last_agent_message: str | None = None
     user_facing_hint: str | None = None
+    review_output: Any = None
     response_id: str | None = None
     usage: Tokens | None = None
     info: TokenInfo | None = None

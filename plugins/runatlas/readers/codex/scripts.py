@@ -8,16 +8,15 @@ from msgspec import Struct
 
 from runatlas.model import Action, CallStatus
 from runatlas.readers.codex.tool_names import ACTIONS
-from runatlas.readers.codex.tools import Result, read_output, split_head
+from runatlas.readers.codex.tools import Result, command_result, read_output, split_head
 
-_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
+# A quote need not close, or each one that does not would be searched to the end.
+_STRING = r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|`(?:[^`\\]|\\.)*+`?"""
 _TOOL_CALL = re.compile(r"\btools\.(\w+)\(")
 _FIELD = re.compile(rf"""(?<!\w)["']?(cmd|command|workdir|step|status)["']?\s*:\s*({_STRING})|{_STRING}""", re.DOTALL)
 _ANY_STRING = re.compile(_STRING, re.DOTALL)
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r"}
-# Searching for strings slows down on quotes that never close.
-_MOST_SEARCHED_CHARS = 50_000
 
 
 class Script(Struct):
@@ -53,7 +52,7 @@ class Script(Struct):
 
     def patch(self) -> str:
         """The patches that it spells out."""
-        strings = map(_unquoted, _ANY_STRING.findall(self.source[:_MOST_SEARCHED_CHARS]))
+        strings = map(_unquoted, _ANY_STRING.findall(self.source))
         return "\n".join(text for text in strings if text.lstrip().startswith("*** Begin Patch"))
 
     def plan(self) -> list[dict[str, str]]:
@@ -72,7 +71,7 @@ class Script(Struct):
         return text in self.source or json.dumps(text, ensure_ascii=False)[1:-1] in self.source
 
     def _fields(self, start: int = 0) -> Iterator[tuple[str, str]]:
-        for found in _FIELD.finditer(self.source, start, start + _MOST_SEARCHED_CHARS):
+        for found in _FIELD.finditer(self.source, start):
             if found[1]:
                 yield found[1], _unquoted(found[2])
 
@@ -80,12 +79,20 @@ class Script(Struct):
 def read_script_output(texts: list[str], action: Action) -> Result:
     """A script's output is a heading and then each thing that it printed, often a command's whole result."""
     head, first = split_head(texts[0] if texts else "")
-    results = [read_output(text, "other" if action == "agent" else action) for text in (first, *texts[1:]) if text]
-    status: CallStatus = next((result.status for result in results if result.status != "ok"), "ok")
-    if status == "ok" and head.startswith("Script failed"):
-        status = "failed"
-    elif head.startswith("Script terminated"):
+    if not head:
+        return read_output("\n".join(texts), "other")
+    printed = [text for text in (first, *texts[1:]) if text]
+    results = [Result("ok", text) for text in printed]
+    if action == "shell":
+        results = [command_result(text) or Result("ok", text) for text in printed]
+    status: CallStatus = "ok"
+    if head.startswith("Script terminated"):
         status = "interrupted"
+    elif head.startswith("Script failed"):
+        is_rejected = any(read_output(text, "other").status == "rejected" for text in printed[-1:])
+        status = "rejected" if is_rejected else "failed"
+    elif any(result.status == "failed" for result in results):
+        status = "failed"
     return Result(status, "\n".join(result.output for result in results))
 
 

@@ -120,8 +120,9 @@ class _Agents:
             agent.agent_type = header.role or header.purpose
             if thread_id == self.root_id:
                 continue
-            agent.label = _last_part(header.agent_path) or header.purpose or agent.label or header.nickname
-            agent.name = None if header.agent_path else header.nickname or header.purpose
+            agent.label = _last_part(header.agent_path) or agent.label
+            # The first tool set names a task only by its prompt, which is no label.
+            agent.name = None if agent.label else header.nickname or header.purpose
             agent.start_ms = header.t_ms
             source: Join = "parent_id" if header.parent_id else "shared_turn"
             if parent := header.parent_id or parents_of_reviews.get(thread_id):
@@ -170,6 +171,7 @@ class _Agents:
             if thread := self.threads.get(thread_id):
                 agent.log = thread.log
                 agent.has_transcript = True
+                agent.is_timed = thread.is_timed or not thread.log.turns.all
                 agent.model = None if thread.log.usage else one_line(thread.meter.model)
             self.by_thread[thread_id] = agent
         return self.by_thread[thread_id]

@@ -36,10 +36,12 @@ class Thread(Struct):
     copies_left: int = 0
     t_ms: int | None = None
     """The time of the latest record."""
+    is_timed: bool = False
     wrote_ms: int | None = None
     """When the model last wrote, if that response's tokens are still to come."""
     has_silent_response: bool = False
     """The latest response showed nothing, as is so when it wrote the summary for a compaction."""
+    review_id: str = ""
     reviews_ended_ms: list[int] = []
 
     def read(self, file: SourceFile, cursor: Cursor) -> None:
@@ -60,6 +62,7 @@ class Thread(Struct):
 
     def _set_clock(self, line: Line) -> None:
         if line.timestamp:
+            self.is_timed = True
             self.t_ms = epoch_ms(line.timestamp) or self.t_ms
         elif self.t_ms:
             # The oldest files have a time only in the header. A millisecond for each record keeps their order.
@@ -123,15 +126,22 @@ class Thread(Struct):
 
     def _turn_aborted(self, _: Line) -> None:
         self.calls.interrupt(self.log, self.t_ms)
+        self.log.add(events.CallEnded(self.review_id, self.t_ms, "interrupted"))
         self.dialogue.abort(self.log, self.t_ms)
 
     def _review_entered(self, line: Line) -> None:
         review = line.body.item or line.body
         self.dialogue.prompt(self.log, f"/review {review.user_facing_hint or ''}".strip(), self.t_ms, "command")
         self.dialogue.is_in_review = True
+        # The thread does nothing meanwhile, and the time is the reviewer's.
+        self.review_id = review.id or f"review-{self.t_ms}"
+        self.log.add(events.CallStarted(self.review_id, self.t_ms, "review", "agent", review.user_facing_hint))
+        self.log.add(events.CallWaits(self.review_id))
 
-    def _review_exited(self, _: Line) -> None:
+    def _review_exited(self, line: Line) -> None:
         self.dialogue.is_in_review = False
+        has_verdict = (line.body.item or line.body).review_output is not None
+        self.log.add(events.CallEnded(self.review_id, self.t_ms, "ok" if has_verdict else "interrupted"))
         if self.t_ms:
             self.reviews_ended_ms.append(self.t_ms)
 

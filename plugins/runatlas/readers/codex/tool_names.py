@@ -20,6 +20,7 @@ _TOOLS: dict[Action, tuple[str, ...]] = {
         "close_agent",
         "resume_agent",
         "list_agents",
+        "review",
     ),
     "other": (
         "exec",

@@ -20,7 +20,10 @@ _HEAD = re.compile(r"Chunk ID: |Wall time|Exit code: |Script \w+")
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)
 _PROCESS = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
 _INTERRUPTED = re.compile(r"(?:Wall time: .*\n)?aborted(?: by user.*)?\s*\Z")
-_REJECTED = re.compile(r'(?:exec command|patch) rejected|user (?:rejected|cancelled) MCP|.*\bRejected\(\\*"')
+_REJECTED = re.compile(
+    r"(?:exec command|patch) rejected|user (?:rejected|cancelled) MCP|approval policy is |This action was rejected"
+    r"|(?s:\w+ failed.*)?Rejected\("
+)
 _FAILED = re.compile(
     r"(?:apply_patch|exec_command|write_stdin|collab \w+)(?: verification)? failed|failed (?:to parse|in sandbox)"
     r"|unsupported (?:custom tool )?call|execution error|Script error:|err: |tool call error"
@@ -92,10 +95,9 @@ def read_output(text: str, action: Action) -> Result:
     """The status, and the output without the lines that Codex put before it."""
     if _INTERRUPTED.match(text):
         return Result("interrupted", text)
-    if action in ("shell", "edit") and (result := _command_result(text)):
+    if action in ("shell", "edit") and (result := command_result(text)):
         return result
-    head = text[:_HEAD_CHARS].removeprefix("Script error:\n")
-    if _REJECTED.match(head):
+    if _REJECTED.match(text.removeprefix("Script error:\n")):
         return Result("rejected", text)
     # The tools for agents answer with JSON or with nothing, and with prose only to refuse.
     is_refusal = action == "agent" and bool(text) and not json_object(text)
@@ -110,7 +112,8 @@ def split_head(text: str) -> tuple[str, str]:
     return text[:end], text[end + len(_OUTPUT_MARK) :]
 
 
-def _command_result(text: str) -> Result | None:
+def command_result(text: str) -> Result | None:
+    """What a command gave, if the text has one of the forms in which Codex reports that."""
     head, output = split_head(text)
     if head:
         code = _EXIT_CODE.search(head)
