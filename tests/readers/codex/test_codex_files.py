@@ -6,6 +6,8 @@ import pytest
 import zstandard
 
 import runatlas
+from runatlas.cli.options import load_settings
+from runatlas.pipeline.watch import take_snapshot
 from runatlas.privacy.gate import gate
 from runatlas.readers import checkpoints
 from runatlas.readers.discovery import discover, find_sessions, read_session
@@ -79,6 +81,19 @@ def test_a_session_changes_with_its_own_name_only(work):
     name_thread(work, main.id, "Rounding of totals")
     assert find_sessions(work)[0].state != before.state
     assert [trace.title for trace in runatlas.read(work)] == ["Rounding of totals"]
+
+
+def test_serve_sees_a_thread_grow_and_a_child_appear(work, home):
+    git(work, "init")
+    settings = load_settings()
+    main, child = family(cwd=str(work))
+    main.write(home / ".codex")
+    before = take_snapshot(settings)
+    main.prompt(5).write(home / ".codex")
+    grown = take_snapshot(settings)
+    child.write(home / ".codex")
+    assert (grown.files, grown.contents != before.contents) == (before.files, True)
+    assert take_snapshot(settings).files != grown.files
 
 
 def test_every_frame_of_a_compressed_file_is_read_and_a_plain_twin_wins(work):

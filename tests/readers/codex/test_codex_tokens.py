@@ -66,6 +66,14 @@ def test_a_fork_owns_nothing_of_what_it_copied(work, has_source):
     assert ([turn.prompt for turn in trace.turns], trace.forked_from) == (["And now?"], source.id)
 
 
+def test_a_fork_that_names_no_source_is_known_by_the_header_that_it_copied(work):
+    source = counted_source()
+    fork = source.fork(10).prompt(11).reply(12).count(12, (200, 20), (300, 30))
+    del fork.records[0]["payload"]["forked_from_id"]
+    fork.write(work)
+    assert outputs(work) == {(fork.id, "main"): [20]}
+
+
 def test_a_fork_that_has_done_nothing_yet_is_no_session(work):
     counted_source().fork(10).write(work)
     assert list(runatlas.read(work)) == []

@@ -44,18 +44,24 @@ class Header(NamedTuple):
 def read_header(file: SourceFile) -> Header | None:
     """None if it is no rollout. Where the header is damaged, a name that Codex gave still tells the thread."""
     notices = NoticeLog()
-    first = next(LINES.records(file, notices), None)
+    lines = LINES.records(file, notices)
+    first = next(lines, None)
+    opens_with_damage = bool(notices.seen)
     named = _ROLLOUT_NAME.fullmatch(file.basename)
     header = None
     if first and first.type == "session_meta" and first.body.id:
         header = _header_in(first)
+        second = next(lines, None)
+        # A copy of the source's header tells a fork that does not name its source.
+        if second and second.type == "session_meta" and not header.forked_from:
+            header = header._replace(forked_from=_other_id(second.body.id, first.body))
     elif first and _is_bare_header(first, file):
         header = _header_in(first)._replace(cwd=_cwd_in_records(file))
     if named is None:
         return header
     thread_id = named[1]
     rollout_id = named[2] or thread_id
-    if header and (header.thread_id == thread_id or not notices.seen):
+    if header and (header.thread_id == thread_id or not opens_with_damage):
         return header._replace(rollout_id=named[2] or header.thread_id)
     # A header that follows the damage is a copy of the source's.
     return Header(thread_id, rollout_id, cwd=_cwd_in_records(file), forked_from=header.thread_id if header else None)
