@@ -151,7 +151,7 @@ class Cards:
         own = costs.own[agent.id]
         name = "Own cost" if agent.id in self._report.tree.children else "Cost"
         if own.is_unknown:
-            yield Fact(name, "no transcript", Label("unknown"))
+            yield Fact(name, "not on record" if agent.has_transcript else "no transcript", Label("unknown"))
         else:
             words = f"{own.short_cost} · {own.short_tokens}"
             yield Fact(name, words, Label("estimated" if own.has_price else "unknown"))

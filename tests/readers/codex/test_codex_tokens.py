@@ -100,6 +100,16 @@ def test_a_fork_that_continues_its_source_does_not_pay_for_the_count_that_it_rep
     assert outputs(work)[fork.id, "main"] == [20]
 
 
+def test_a_source_that_is_cut_short_does_not_make_its_fork_pay(work):
+    source = counted_source()
+    source.write(work)
+    source.count(4, (50, 5), (150, 15))
+    base = {"thread_id": source.id, "end_ordinal_exclusive": len(source.records)}
+    fork = Rollout(10, forked_from_id=source.id, history_base=base).prompt(11).count(11, (50, 5), (150, 15))
+    fork.reply(12).count(12, (200, 20), (350, 35)).write(work)
+    assert outputs(work)[fork.id, "main"] == [20]
+
+
 def test_a_first_response_that_shows_nothing_is_told_from_a_repeat_by_the_source(work):
     source = counted_source()
     source.write(work)

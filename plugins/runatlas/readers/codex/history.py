@@ -64,7 +64,10 @@ def inherited_totals(file: SourceFile, header: Header, rollouts: Rollouts) -> To
     while base.thread_id and base.thread_id in rollouts and base.thread_id not in visited:
         visited.add(base.thread_id)
         source, source_header = rollouts[base.thread_id]
-        if totals := _last_totals(source, base.end_ordinal_exclusive or 0):
+        totals, is_whole = _last_totals(source, base.end_ordinal_exclusive or 0)
+        if not is_whole:
+            return None
+        if totals:
             return totals
         if source_header.base is None:
             return Tokens()
@@ -86,10 +89,13 @@ def totals_in(line: Line) -> Tokens | None:
     )
 
 
-def _last_totals(file: SourceFile, end_ordinal: int) -> Tokens | None:
+def _last_totals(file: SourceFile, end_ordinal: int) -> tuple[Tokens | None, bool]:
+    """The last totals before an ordinal, and whether the file reaches that far."""
     last = None
     for line in peek(file):
-        if (line.ordinal or 0) >= end_ordinal:
-            break
-        last = totals_in(line) or last
-    return last
+        ordinal = line.ordinal or 0
+        if ordinal < end_ordinal:
+            last = totals_in(line) or last
+        if ordinal >= end_ordinal - 1:
+            return last, True
+    return last, False

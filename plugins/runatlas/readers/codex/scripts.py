@@ -81,7 +81,7 @@ def read_script_output(texts: list[str], action: Action) -> Result:
     head, first = split_head(texts[0] if texts else "")
     if not head:
         return read_output("\n".join(texts), "other")
-    printed = [text for text in (first, *texts[1:]) if text]
+    printed = [text.removeprefix("Script error:\n") for text in (first, *texts[1:]) if text]
     results = [Result("ok", text) for text in printed]
     if action == "shell":
         results = [command_result(text) or Result("ok", text) for text in printed]

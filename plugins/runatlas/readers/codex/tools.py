@@ -26,7 +26,7 @@ _REJECTED = re.compile(
 )
 _FAILED = re.compile(
     r"(?:apply_patch|exec_command|write_stdin|collab \w+)(?: verification)? failed|failed (?:to parse|in sandbox)"
-    r"|unsupported (?:custom tool )?call|execution error|Script error:|err: |tool call error"
+    r"|unsupported (?:custom tool )?call|execution error|err: |tool call error"
 )
 
 
@@ -97,7 +97,7 @@ def read_output(text: str, action: Action) -> Result:
         return Result("interrupted", text)
     if action in ("shell", "edit") and (result := command_result(text)):
         return result
-    if _REJECTED.match(text.removeprefix("Script error:\n")):
+    if _REJECTED.match(text):
         return Result("rejected", text)
     # The tools for agents answer with JSON or with nothing, and with prose only to refuse.
     is_refusal = action == "agent" and bool(text) and not json_object(text)
