@@ -1,5 +1,6 @@
-"""Reads `mkdocs.yml` as it is written, without loading the theme or the plugins that it names."""
+"""Reads `mkdocs.yml` or `zensical.toml` as it is written, without loading the theme or the plugins that it names."""
 
+import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from runatlas.errors import RunatlasError
 from runatlas.repository import Repository
 
 PLUGIN = "runatlas"
+ZENSICAL_TOML = "zensical.toml"
 
 # The settings that keep something out of a trace file.
 _GUARDS = ("privacy", "redact", "exclude")
@@ -30,15 +32,34 @@ class _Unknown:
 
 
 def find_config(here: Path) -> Path:
-    """The nearest `mkdocs.yml` up to the repo's root, or where one would be."""
+    """The nearest `mkdocs.yml` or `zensical.toml` up to the repo's root, or where a `mkdocs.yml` would be."""
     repository = Repository(here)
     for folder in (here, *here.parents):
-        for name in ("mkdocs.yml", "mkdocs.yaml", "properdocs.yml", "properdocs.yaml"):
+        for name in ("mkdocs.yml", "mkdocs.yaml", "properdocs.yml", "properdocs.yaml", ZENSICAL_TOML):
             if (folder / name).is_file():
                 return folder / name
         if repository.git_dir and folder.resolve() == repository.root:
             return folder / "mkdocs.yml"
     return here / "mkdocs.yml"
+
+
+def find_settings(here: Path) -> Path:
+    """The file that holds the settings of runatlas. A site that is moving to Zensical may have two to choose from."""
+    config = find_config(here)
+    toml = config.with_name(ZENSICAL_TOML)
+    if config == toml or not toml.is_file():
+        return config
+    in_toml = plugin_entries(read_config(toml).get("plugins"))
+    if not in_toml:
+        return config
+    in_yaml = plugin_entries(read_config(config).get("plugins"))
+    if not in_yaml:
+        return toml
+    if [entry.options or {} for entry in in_yaml] != [entry.options or {} for entry in in_toml]:
+        raise RunatlasError(
+            f"{toml}: the settings of runatlas differ from those in {config.name}. Keep them in one of the two."
+        )
+    return config
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -139,7 +160,25 @@ def _doubting_loader() -> Any:
     return loader
 
 
+def _load_toml(path: Path) -> dict[str, Any]:
+    try:
+        site = tomllib.loads(path.read_text("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise RunatlasError(f"{path}: {error}.") from error
+    project = site.get("project", site)
+    if not isinstance(project, dict):
+        raise RunatlasError(f"{path}: expected a table of settings under [project].")
+    # Passing over a misplaced `privacy` or `redact` would publish more than was meant.
+    beside_project = site if project is not site else {}
+    if PLUGIN in site or PLUGIN in project or plugin_entries(beside_project.get("plugins")):
+        raise RunatlasError(f"{path}: the settings of runatlas belong under [project.plugins.runatlas].")
+    return project
+
+
 def _load(path: Path, loader: Any) -> dict[str, Any]:
+    if path.suffix == ".toml":
+        return _load_toml(path)
+
     from mkdocs.exceptions import ConfigurationError
     from mkdocs.utils.yaml import yaml_load
 

@@ -11,7 +11,7 @@ from typing import Any
 import click
 import msgspec
 
-from runatlas.config_file import find_config, plugin_entry, read_config
+from runatlas.config_file import find_settings, plugin_entry, read_config
 from runatlas.errors import RunatlasError
 from runatlas.model import LEVELS, Level
 from runatlas.repository import cache_folder, pseudonym
@@ -44,9 +44,9 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
 def load_settings(
     sources: tuple[str, ...] = (), scope: str | None = None, store: str | None = None, privacy: Level | None = None
 ) -> Settings:
-    """Read the nearest `mkdocs.yml` and apply the command line to it."""
+    """Read the nearest `mkdocs.yml` or `zensical.toml`, and apply the command line to it."""
     here = Path.cwd()
-    config_file = find_config(here)
+    config_file = find_settings(here)
     site = read_config(config_file) if config_file.exists() else {}
     settings = read_settings(plugin_entry(site.get("plugins")), site, config_file)
     overrides = {"scope": scope, "privacy": privacy, "privacy_on_serve": privacy}

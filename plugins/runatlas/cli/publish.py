@@ -7,7 +7,7 @@ import click
 
 from runatlas.analysis.wording import plural
 from runatlas.cli.options import with_settings
-from runatlas.config_file import find_config, refuse_if_unsure
+from runatlas.config_file import find_settings, refuse_if_unsure
 from runatlas.errors import RunatlasError
 from runatlas.settings import Settings
 
@@ -33,7 +33,7 @@ def export_command(settings: Settings, ids: tuple[str, ...], everything: bool, o
             "A path, a commit or a pull request names the sessions behind it; quote '#133', or the shell drops it."
         )
     context = click.get_current_context()
-    refuse_if_unsure(find_config(Path.cwd()), level_is_given=context.params["privacy"] is not None)
+    refuse_if_unsure(find_settings(Path.cwd()), level_is_given=context.params["privacy"] is not None)
     sessions = Sessions(settings)
     chosen = sessions.stored if everything else sessions_named(sessions, ids)
     folder = Path(os.path.abspath(output)) if output else settings.traces_dir
