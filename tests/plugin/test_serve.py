@@ -21,12 +21,12 @@ PATIENCE_S = 90
 
 
 @contextmanager
-def serving(program, log):
+def serving(program, log, *options):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     with log.open("wb") as output:
-        command = [sys.executable, "-m", program, "serve", "-a", address]
+        command = [sys.executable, "-m", program, "serve", "-a", address, *options]
         server = subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | {"TMPDIR": str(log.parent)})
     try:
         deadline = time.monotonic() + PATIENCE_S

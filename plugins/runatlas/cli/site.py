@@ -1,5 +1,6 @@
 """`serve` and `build`: MkDocs with a ready-made configuration."""
 
+import dataclasses
 import errno
 import os
 import signal
@@ -10,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import click
+import msgspec
 
 from runatlas.atomic import write_whole
-from runatlas.cli.options import with_settings
+from runatlas.cli.options import load_settings, with_settings
 from runatlas.errors import RunatlasError
+from runatlas.model import at_least
 from runatlas.pages.page import SECTIONS
 from runatlas.settings import AUTO, Settings
 
@@ -32,7 +35,7 @@ _NAMES_OF_THE_ATLAS = (*SECTIONS, "schemas", "runatlas-shell")
 def serve_command(settings: Settings, dev_addr: str | None) -> None:
     """Serve the atlas, and follow live sessions."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the unpublished pages are cleaned up
-    with _ready_made(settings) as arguments:
+    with _ready_made(_as_preview(settings, dev_addr)) as arguments:
         from mkdocs.commands.serve import serve
 
         try:
@@ -60,6 +63,17 @@ def build_command(settings: Settings, site_dir: str | None) -> None:
         _record(folder, _visible_names(folder) | _expected_names(settings))
         _build(folder, settings)
         _record(folder, _visible_names(folder))
+
+
+def _as_preview(settings: Settings, dev_addr: str | None) -> Settings:
+    """On this machine, `--privacy` raises only the preview's level, so that it can say what would be published."""
+    from runatlas.plugin.publishing import is_loopback
+
+    host = (dev_addr or "localhost:").rpartition(":")[0].strip("[]")
+    published = load_settings().options.privacy
+    if not is_loopback(host) or at_least(published, settings.options.privacy):
+        return settings
+    return dataclasses.replace(settings, options=msgspec.structs.replace(settings.options, privacy=published))
 
 
 def _build(folder: Path, settings: Settings) -> None:

@@ -5,7 +5,7 @@ import logging
 import re
 from pathlib import Path
 from typing import Any, get_args
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.pages import Page
@@ -18,9 +18,11 @@ from runatlas.errors import RunatlasError
 from runatlas.model import MAIN
 from runatlas.pages.embeds import View, embed_scene, embed_session, embed_turn
 from runatlas.pages.page import Links
+from runatlas.pages.render import render
 from runatlas.pipeline.sessions import find_agent
 from runatlas.pipeline.site import Site
 from runatlas.plugin.passwords import has_password
+from runatlas.plugin.publishing import warn_if_unexported
 
 log = logging.getLogger("mkdocs.plugins.runatlas")
 
@@ -75,22 +77,33 @@ class Weaver:
         root = "../" * page.file.dest_uri.count("/") + self._prefix
         links = replace(site.links, root=root)
 
+        source = page.file.src_uri
+
         def fence(match: re.Match[str]) -> str:
+            given = _fence_settings(bytes.fromhex(match[1]).decode())
+            named = given.get("session")
             try:
                 if has_password(page):
                     raise RunatlasError("the encryptcontent plugin cannot put a picture behind this page's password.")
-                self._embeds.append(_picture(site, bytes.fromhex(match[1]).decode(), links))
+                self._embeds.append(_picture(site, given, links))
             except RunatlasError as error:
-                log.warning("runatlas: %s: in a runatlas fence, %s", page.file.src_uri, error)
-                return "<p><em>This picture is not in this site.</em></p>"
+                log.warning("runatlas: %s: in a runatlas fence, %s", source, error)
+                href = _nearest_address(site, named, "", links) if named and not has_password(page) else None
+                return str(render("embed_missing.html", href=href))
+            if named:
+                warn_if_unexported(site.sessions, site.sessions.find(named).id, f"{source}: a runatlas fence")
             return f'<div data-runatlas-embed="{len(self._embeds) - 1}"></div>'
 
         def link(match: re.Match[str]) -> str:
+            named, fragment = unquote(match[2]), html.unescape(match[3] or "")
             try:
-                return f'{match[1]} href="{_address(site, unquote(match[2]), html.unescape(match[3] or ""), links)}"'
+                href = _address(site, named, fragment, links)
             except RunatlasError as error:
-                log.warning("runatlas: %s: in the link session:%s, %s", page.file.src_uri, match[2], error)
-                return match[1]
+                log.warning("runatlas: %s: in the link session:%s, %s", source, match[2], error)
+                href = _nearest_address(site, named, fragment, links)
+            else:
+                warn_if_unexported(site.sessions, site.sessions.find(named).id, f"{source}: the link session:{named}")
+            return f'{match[1]} href="{href}"'
 
         return _LINK.sub(link, _FENCE.sub(fence, content))
 
@@ -100,9 +113,12 @@ class Weaver:
         return _EMBED.sub(lambda match: self._embeds[int(match[1])], content)
 
 
-def _picture(site: Site, source: str, links: Links) -> str:
+def _fence_settings(source: str) -> dict[str, str]:
     lines = (line.partition(":") for line in re.sub(r"(^|\s)#.*", "", source).splitlines() if line.strip())
-    given = {key.strip().lower(): value.strip().strip("\"'") for key, _, value in lines}
+    return {key.strip().lower(): value.strip().strip("\"'") for key, _, value in lines}
+
+
+def _picture(site: Site, given: dict[str, str], links: Links) -> str:
     if given.keys() == {"scene"}:
         if given["scene"] not in site.scenes:
             raise RunatlasError(
@@ -145,3 +161,13 @@ def _address(site: Site, session_id: str, fragment: str, links: Links) -> str:
         call = find_call(site.sessions.report(session).trace, unquote(fragment.removeprefix("#call-")))
         return links.step(session.id, call=call.id)
     return links.session(session.id) + html.escape(fragment)
+
+
+def _nearest_address(site: Site, session_id: str, fragment: str, links: Links) -> str:
+    """Where a broken reference leads: to the session, to the list if there are several, or else to the 404 page."""
+    if site.sessions.is_absent(session_id):
+        return links.session(quote(session_id, safe="")) + html.escape(fragment)
+    try:
+        return links.session(site.sessions.find(session_id).id)
+    except RunatlasError:
+        return links.page("sessions/")

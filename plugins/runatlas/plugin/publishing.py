@@ -11,19 +11,18 @@ from urllib.parse import urlsplit
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import Files
 
+from runatlas.analysis.titles import short_id
 from runatlas.analysis.wording import plural
 from runatlas.config_file import read_config
 from runatlas.errors import RunatlasError
 from runatlas.model import Level
 from runatlas.pages.render import render
 from runatlas.pipeline.exclusions import unchecked_exclusions
-from runatlas.pipeline.sessions import Sessions
+from runatlas.pipeline.sessions import Sessions, without_auto
 from runatlas.pipeline.site import Site
 from runatlas.privacy.kinds_of_text import kinds_of_text, warning_at
 from runatlas.settings import AUTO, Settings, read_settings
-from runatlas.store.database import deploy_store_of, open_store
-from runatlas.store.places import Places
-from runatlas.store.queries import select_sessions
+from runatlas.store.database import deploy_store_of
 
 log = logging.getLogger("mkdocs.plugins.runatlas")
 
@@ -64,7 +63,7 @@ def settings_for(command: str, options: dict[Any, Any], config: MkDocsConfig) ->
         return settings
     # In a store of its own, a deploy knows nothing that CI would not.
     return dataclasses.replace(
-        _without_auto(settings), store=deploy_store_of(settings.store), archive=settings.store, local=settings
+        without_auto(settings), store=deploy_store_of(settings.store), archive=settings.store, local=settings
     )
 
 
@@ -77,7 +76,7 @@ def unexported_banner(command: str, site: Site, config: MkDocsConfig) -> str:
     """HTML that says how many sessions a deploy would leave out. Empty if none, or if nobody else can see the site."""
     if _is_private(command, config):
         return ""
-    count = _count_unexported(site)
+    count = len(site.sessions.unexported)
     if not count:
         return ""
     return str(render("unexported_banner.html", sessions=plural(count, "session")))
@@ -113,10 +112,22 @@ def withhold_sources(files: Files, settings: Settings) -> None:
 
 
 def with_help_for_missing_sessions(html: str, settings: Settings) -> str:
-    """The theme's 404 page, with how to publish a session that a link asks for."""
-    folder = f"/{settings.prefix}sessions/"
-    sessions_url = urlsplit(settings.site_url or "").path.rstrip("/") + folder
-    return html.replace("</h1>", "</h1>" + str(render("not_found.html", folder=folder, sessions_url=sessions_url)), 1)
+    """The theme's 404 page, with how to publish the session or thread that a link asks for."""
+    folder = f"/{settings.prefix}"
+    atlas_url = urlsplit(settings.site_url or "").path.rstrip("/") + folder
+    return html.replace("</h1>", "</h1>" + str(render("not_found.html", folder=folder, atlas_url=atlas_url)), 1)
+
+
+def warn_if_unexported(sessions: Sessions, session_id: str, where: str) -> None:
+    """Says that what a hand-written page names, at `where`, will be missing from the published site."""
+    if session_id in sessions.unexported:
+        # A WARNING would fail `--strict` for someone who only reads on this machine.
+        log.info(
+            "runatlas: WARNING: %s names a session that is not exported, so the published site will lack it; "
+            "run `runatlas export %s`.",
+            where,
+            short_id(session_id),
+        )
 
 
 def announce(command: str, site: Site, size_bytes: int) -> None:
@@ -129,7 +140,7 @@ def announce(command: str, site: Site, size_bytes: int) -> None:
         omitted = len(Sessions(local).with_pages.keys() - sessions.keys())
         line += f"; left out {plural(omitted, 'local session')} that `runatlas export` has not written"
     elif command == "build":
-        unexported = _count_unexported(site)
+        unexported = len(site.sessions.unexported)
         line += f"; {unexported:,} from transcripts, not exported" if unexported else ""
     log.info(line)
     if command == "serve":
@@ -154,24 +165,12 @@ def warn_if_served_to_others(command: str, level: Level, config: MkDocsConfig) -
         log.info("runatlas: WARNING: %s", warning)
 
 
-def _without_auto(settings: Settings) -> Settings:
-    named = tuple(source for source in settings.sources if source.path != AUTO)
-    return dataclasses.replace(settings, sources=named)
-
-
-def _count_unexported(site: Site) -> int:
-    """The sessions that are in the site only because their transcripts were found on this machine."""
-    selection = Places(_without_auto(site.settings)).selection()
-    with open_store(site.settings.store) as db:
-        deployed = {session.id for session in select_sessions(db, selection, ())}
-    return len(site.sessions.with_pages.keys() - deployed)
-
-
 def _is_private(command: str, config: MkDocsConfig) -> bool:
-    return command == "serve" and _is_loopback(config.dev_addr.host)
+    return command == "serve" and is_loopback(config.dev_addr.host)
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
+    """Whether only this machine can reach a server that listens there."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

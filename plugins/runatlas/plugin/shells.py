@@ -4,7 +4,6 @@ MkDocs takes 2 ms for a page, and keeps each in memory. So only the front pages 
 a shell: a real, empty page for each depth of URL, which the theme and the other plugins have dressed as any other.
 """
 
-import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,8 +14,7 @@ from mkdocs.structure.pages import Page
 
 from runatlas.errors import RunatlasError
 from runatlas.pipeline.site import Site
-
-log = logging.getLogger("mkdocs.plugins.runatlas")
+from runatlas.plugin.notes import find_notes
 
 SHELL = "runatlas-shell"
 TITLE = "RUNATLAS-TITLE"
@@ -89,28 +87,17 @@ class Shells:
 
     def _adopt_notes(self, files: Files, config: MkDocsConfig) -> None:
         """A hand-written page at the address of one of ours becomes the notes at its top."""
-        sessions = self._site.sessions.with_pages
-        for file in files.documentation_pages():
-            if not file.src_uri.startswith(self._prefix):
-                continue
-            name = file.src_uri.removeprefix(self._prefix).rpartition(".")[0]
-            path = re.sub(r"(^|/)(index|README)/$", r"\1", f"{name}/")
-            folder, _, session_id = path.rstrip("/").partition("/")
-            if (
-                path in self._titles or (folder == "sessions" and session_id in sessions)
-            ) and path not in self._paths.values():
-                file.dest_uri = f"{self._prefix}{path}index.html"
-                file.url = (self._prefix + path or "./") if config.use_directory_urls else file.dest_uri
-                file.abs_dest_path = str(Path(config.site_dir, file.dest_uri))
-                if path not in self._titles:
-                    file.inclusion = InclusionLevel.NOT_IN_NAV
-                self._paths[file.src_uri] = path
-                self._hand_written.add(file.src_uri)
-                Path(file.abs_dest_path).unlink(missing_ok=True)  # or `--dirty` would pass it over
-            elif folder == "sessions" and self._prefix and "/" not in session_id:
-                log.warning(
-                    "runatlas: %s: these are notes for session %s, which is not in this site", file.src_uri, session_id
-                )
+        pages = {file.src_uri: file for file in files.documentation_pages()}
+        for source, path in find_notes(self._site, pages).items():
+            file = pages[source]
+            file.dest_uri = f"{self._prefix}{path}index.html"
+            file.url = (self._prefix + path or "./") if config.use_directory_urls else file.dest_uri
+            file.abs_dest_path = str(Path(config.site_dir, file.dest_uri))
+            if path not in self._titles:
+                file.inclusion = InclusionLevel.NOT_IN_NAV
+            self._paths[source] = path
+            self._hand_written.add(source)
+            Path(file.abs_dest_path).unlink(missing_ok=True)  # or `--dirty` would pass it over
 
     def _add_to_nav(self, files: Files, config: MkDocsConfig) -> None:
         """One entry at the end, unless the nav already leads here."""

@@ -1,0 +1,51 @@
+"""Finds the hand-written pages that are notes for a page of the atlas."""
+
+import logging
+import re
+from collections.abc import Iterable
+
+from runatlas.errors import RunatlasError
+from runatlas.pages.session import session_path
+from runatlas.pipeline.site import Site
+from runatlas.plugin.publishing import warn_if_unexported
+
+log = logging.getLogger("mkdocs.plugins.runatlas")
+
+
+def find_notes(site: Site, sources: Iterable[str]) -> dict[str, str]:
+    """Of these Markdown files, named from the docs folder, those that are notes, each with the path of its page."""
+    by_path: dict[str, str] = {}
+    # The longest name comes first, so that a session's whole id outranks a short one.
+    for source in sorted(sources, key=len, reverse=True):
+        path = _page_of(site, source)
+        if path is None:
+            continue
+        if path in by_path:
+            log.warning("runatlas: %s: %s has the notes for the same page; merge the two.", source, by_path[path])
+        else:
+            by_path[path] = source
+    return {source: path for path, source in by_path.items()}
+
+
+def _page_of(site: Site, source: str) -> str | None:
+    prefix = site.settings.prefix
+    if not source.startswith(prefix):
+        return None
+    name = source.removeprefix(prefix).rpartition(".")[0]
+    path = re.sub(r"(^|/)(index|README)/$", r"\1", f"{name}/")
+    if path in site.front_pages:
+        return path
+    folder, _, named = path.rstrip("/").partition("/")
+    if folder != "sessions" or "/" in named:
+        return None
+    try:
+        session = site.sessions.find(named)
+    except RunatlasError as error:
+        # With no prefix, `sessions/` may just be a folder of the user's own.
+        if prefix and site.sessions.is_absent(named):
+            log.warning("runatlas: %s: these are notes for session %s, which is not in this site", source, named)
+        elif prefix:
+            log.warning("runatlas: %s: in the name of these notes, %s", source, error)
+        return None
+    warn_if_unexported(site.sessions, session.id, f"{source}: this page of notes")
+    return session_path(session.id)
