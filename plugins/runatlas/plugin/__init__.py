@@ -3,7 +3,7 @@
 on_startup       notes the command, and keeps the plugin alive between rebuilds
 on_config        checks the settings, and adds the `runatlas` fence
 on_pre_build     keeps other builds out of the site's folder, until this one ends or fails
-on_files         updates the store, and adds the front pages, the shells and the search script
+on_files         updates the store, and adds the front pages, the shells and the search script; last, settles the nav
 on_page_content  resolves `session:` links and fences
 on_page_context  puts in what the search must not see: pictures, and the mark where a body goes
 on_post_page     does both for what other plugins have rendered apart, such as a blog's excerpts
@@ -29,9 +29,10 @@ from mkdocs.utils.templates import TemplateContext
 
 from runatlas.errors import RunatlasError
 from runatlas.pipeline.site import Site
-from runatlas.plugin import leftovers, passwords, publishing
+from runatlas.plugin import leftovers, passwords, publishing, stand_ins
 from runatlas.plugin.embeds import Weaver, add_fence
 from runatlas.plugin.live_reload import Follower
+from runatlas.plugin.nav import Nav
 from runatlas.plugin.shells import Shells
 from runatlas.plugin.site_folder import only_build_into, writing_to
 from runatlas.plugin.writing import Writer
@@ -96,7 +97,7 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
     # Before the plugins that look a page up by name, such as redirects.
     @event_priority(10)
     @_one_clear_line
-    def on_files(self, files: Files, /, *, config: MkDocsConfig) -> None:
+    def _add_files(self, files: Files, /, *, config: MkDocsConfig) -> None:
         settings = self._settings
         publishing.withhold_sources(files, settings)
         if self._is_dirty and self._command == publishing.DEPLOY:
@@ -112,6 +113,7 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
         if self._is_dirty:
             leftovers.remove_earlier_pages(Path(config.site_dir, settings.prefix), files)
         self._banner = publishing.unexported_banner(self._command, self._site, config)
+        self._nav = Nav(config)
         self._shells = Shells(self._site, files, config)
         self._weaver = Weaver(self._site, settings.prefix, self._banner)
         # On every page, since the search box is.
@@ -119,18 +121,35 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
         search_script.type = "module"
         config.extra_javascript.append(search_script)
 
+    # After the plugins that make a nav from the files, such as literate-nav, which runs at -100.
+    @event_priority(-110)
+    def _settle_nav(self, files: Files, /, *, config: MkDocsConfig) -> None:
+        if self._site:
+            sources = self._shells.sources
+            self._nav.settle(sources.values(), sources[""], self._site.front_pages[""], files, config)
+
+    on_files = CombinedEvent(_add_files, _settle_nav)
+
     @_one_clear_line
     def on_page_content(self, html: str, /, *, page: Page, config: MkDocsConfig, files: Files) -> str:
         if self._site and self._shells.holds(page):
             passwords.refuse_password(page)
             self._shells.prepare(page)
-        return self._weaver.resolve(html, page)
+            html += stand_ins.for_body(page)
+        return stand_ins.for_pictures(self._weaver.resolve(html, page), page)
+
+    # Before the search plugin reads the page.
+    @event_priority(100)
+    def _drop_stand_ins(self, context: TemplateContext, /, *, page: Page, config: MkDocsConfig, nav: Any) -> None:
+        page.content = stand_ins.remove(page.content or "")
 
     @event_priority(-80)
-    def on_page_context(self, context: TemplateContext, /, *, page: Page, config: MkDocsConfig, nav: Any) -> None:
+    def _put_in(self, context: TemplateContext, /, *, page: Page, config: MkDocsConfig, nav: Any) -> None:
         page.content = self._weaver.embed(page.content or "")
         if self._site:
             self._shells.mark(page)
+
+    on_page_context = CombinedEvent(_drop_stand_ins, _put_in)
 
     @event_priority(100)
     @_one_clear_line

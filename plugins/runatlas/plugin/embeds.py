@@ -28,7 +28,7 @@ log = logging.getLogger("mkdocs.plugins.runatlas")
 
 _SUPERFENCES = "pymdownx.superfences"
 _FENCE = re.compile(r'<div data-runatlas-fence="([0-9a-f]*)"></div>')
-_EMBED = re.compile(r'<div data-runatlas-embed="(\d+)"></div>')
+EMBED = re.compile(r'<div data-runatlas-embed="(\d+)"></div>')
 # The author's `session:` links are looked up in the HTML, since a Markdown extension is not told which page it is on
 # (a blog's excerpt is on several), and sees no link that is written as HTML.
 _LINK = re.compile(r'(<a\b[^>]*?) href="session:([^"#]*)(#[^"]*)?"')
@@ -109,8 +109,8 @@ class Weaver:
 
     def embed(self, content: str) -> str:
         """Puts the pictures in place of the marks that `resolve` left."""
-        content = _EMBED.sub(lambda match: self._banner + match[0], content, count=1)
-        return _EMBED.sub(lambda match: self._embeds[int(match[1])], content)
+        content = EMBED.sub(lambda match: self._banner + match[0], content, count=1)
+        return EMBED.sub(lambda match: self._embeds[int(match[1])], content)
 
 
 def _fence_settings(source: str) -> dict[str, str]:

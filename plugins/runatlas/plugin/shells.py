@@ -4,8 +4,9 @@ MkDocs takes 2 ms for a page, and keeps each in memory. So only the front pages 
 a shell: a real, empty page for each depth of URL, which the theme and the other plugins have dressed as any other.
 """
 
+import html
+import json
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
@@ -39,14 +40,14 @@ class Shells:
         self.shell_paths = {depth: f"{SHELL}/" * depth for depth in _DEPTHS}
         self._titles = site.front_pages | dict.fromkeys(self.shell_paths.values(), TITLE)
         self._adopt_notes(files, config)
-        for path in self._titles:
+        for path, title in self._titles.items():
             if path not in self._paths.values():
-                file = File.generated(config, f"{self._prefix}{path}index.md", content="")
+                file = File.generated(config, f"{self._prefix}{path}index.md", content=_source(title))
                 file.inclusion = InclusionLevel.NOT_IN_NAV
                 self._paths[file.src_uri] = path
                 files.append(file)
         self.real_paths = frozenset(self._paths.values())
-        self._add_to_nav(files, config)
+        self.sources = {path: source for source, path in self._paths.items()}
 
     def holds(self, page: Page) -> bool:
         """Whether it is a page of the atlas, with or without hand-written notes."""
@@ -57,7 +58,6 @@ class Shells:
         path = self._paths[page.file.src_uri]
         page.meta.setdefault("hide", ["navigation", "toc"])
         if page.file.src_uri not in self._hand_written:
-            page.meta["title"] = self._titles[path]
             page.edit_url = None
         elif path not in self._titles and "title" not in page.meta:
             sessions = self._site.sessions
@@ -99,24 +99,13 @@ class Shells:
             self._hand_written.add(source)
             Path(file.abs_dest_path).unlink(missing_ok=True)  # or `--dirty` would pass it over
 
-    def _add_to_nav(self, files: Files, config: MkDocsConfig) -> None:
-        """One entry at the end, unless the nav already leads here."""
-        source = next(source for source, path in self._paths.items() if path == "")
-        if config.nav is None:
-            files.src_uris[source].inclusion = InclusionLevel.INCLUDED
-        elif self._paths.keys().isdisjoint(_nav_targets(config.nav)):
-            config.nav.append({self._titles[""]: source})
 
-
-def _nav_targets(nav: object) -> Iterator[str]:
-    """Every file or address that the `nav` setting leads to, at any depth."""
-    if isinstance(nav, str):
-        yield nav
-    elif isinstance(nav, dict):
-        yield from _nav_targets(list(nav.values()))
-    elif isinstance(nav, list):
-        for entry in nav:
-            yield from _nav_targets(entry)
+def _source(title: str) -> str:
+    """A page's Markdown, which other plugins read: literate-nav and social for its title, print-site for its text."""
+    settings: dict[str, object] = {"title": title}
+    if title == TITLE:
+        settings["social"] = {"cards": False}  # a shell's card would show the placeholder
+    return f"---\n{json.dumps(settings)}\n---\n<h1>{html.escape(title)}</h1>\n"
 
 
 def _as_plain_title(title: str) -> str:

@@ -12,7 +12,9 @@ from runatlas.model import LEVELS
 from runatlas.pages.page import NOTES, Download, Page
 from runatlas.pages.render import render
 from runatlas.pipeline.site import SearchEntry, Site
+from runatlas.plugin.previews import shared_preview, without_preview
 from runatlas.plugin.shells import SHELL, TITLE, Shells
+from runatlas.plugin.sitemap import extend_sitemap
 
 _HIDDEN_BELOW = {
     "labels": "titles, names and branches",
@@ -29,6 +31,7 @@ class Writer:
         self._site = site
         self._shells = shells
         self._site_dir = Path(config.site_dir)
+        self._site_name, self._site_url = config.site_name, config.site_url
         self._prefix = site.settings.prefix
         self._root = os.path.join(config.site_dir, self._prefix)
         self._folders: set[str] = set()
@@ -38,7 +41,8 @@ class Writer:
 
     def write_all(self) -> None:
         """Writes each page into its shell and each file as it is, and removes the empty shells."""
-        frames = {depth: self._shells.read(self._site_dir, path) for depth, path in self._shells.shell_paths.items()}
+        frames = {depth: self._frame(path, like="") for depth, path in self._shells.shell_paths.items()}
+        poured = []
         shutil.rmtree(self._root + SHELL)
         for output in self._site.outputs():
             if isinstance(output, SearchEntry):
@@ -47,6 +51,9 @@ class Writer:
                 self._write(output.path, output.data)
             else:
                 self._write(f"{output.path}index.html", self._dressed(output, frames).encode())
+                if output.path not in self._shells.real_paths:
+                    poured.append(self._prefix + self._site.links.page(output.path))
+        extend_sitemap(self._site_dir, self._site_url, poured)
 
     def extend_search(self) -> None:
         """One short entry for each session, since whole pages would make the index too large to load."""
@@ -71,9 +78,15 @@ class Writer:
         index.pop("index", None)  # a prebuilt one would not know these entries
         index_file.write_text(json.dumps(index, separators=(",", ":")), "utf-8")
 
+    def _frame(self, path: str, like: str) -> tuple[str, str]:
+        """What stands before and after the body of a real page, with the preview image of the page at `like`."""
+        before, after = self._shells.read(self._site_dir, path)
+        preview = shared_preview(self._shells.read(self._site_dir, like)[0])
+        return without_preview(before).replace("</head>", f"{preview}</head>", 1), after
+
     def _dressed(self, page: Page, frames: dict[int, tuple[str, str]]) -> str:
         if page.path in self._shells.real_paths:
-            before, after = self._shells.read(self._site_dir, page.path)
+            before, after = self._frame(page.path, like=page.path)
         else:
             depth = page.path.count("/")
             before, after = (
@@ -82,7 +95,8 @@ class Writer:
             )
         site_url = self._site.settings.site_url
         url = site_url and f"{site_url.rstrip('/')}/{self._prefix}{page.path}"
-        before = before.replace("</head>", f"{render('head.html', page=page, url=url)}</head>", 1)
+        head = render("head.html", page=page, url=url, site_name=self._site_name)
+        before = before.replace("</head>", f"{head}</head>", 1)
         body, notes = str(page.html), self._shells.notes.get(page.path, "")
         if notes:
             notes = f'<div class="ra-notes">{notes}</div>'

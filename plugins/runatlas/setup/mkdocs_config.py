@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from runatlas.config_file import PLUGIN, plugin_entries
+from runatlas.config_file import PLUGIN, plugin_entries, plugin_names
 from runatlas.errors import RunatlasError
 
 
@@ -48,17 +48,20 @@ def with_plugin(text: str, path: Path) -> str:
             f"{path}: its plugins are a list in {settings['INHERIT']}, which a list here would replace; "
             f"add `- {PLUGIN}` there and run init again."
         )
+    goes_first = "print-site" in plugin_names(own)  # which warns unless it is the last
     if own is None:
         # Naming any plugin turns off the default one, which is search.
         wanted: object = {PLUGIN: {}} if merges else ["search", PLUGIN]
     else:
         if isinstance(own, dict):
             wanted = {**own, PLUGIN: {}}
+        elif isinstance(own, list) and goes_first:
+            wanted = [PLUGIN, *own]
         elif isinstance(own, list):
             wanted = [*own, PLUGIN]
         else:
             wanted = None
-    for edited in _edits(text, [f"{PLUGIN}: {{}}"] if merges else ["- search", f"- {PLUGIN}"]):
+    for edited in _edits(text, [f"{PLUGIN}: {{}}"] if merges else ["- search", f"- {PLUGIN}"], goes_first):
         try:
             if load(edited, path) == {**settings, "plugins": wanted}:
                 return edited
@@ -87,7 +90,7 @@ def _inherited_plugins(settings: dict[str, Any], path: Path, seen: set[Path]) ->
     return _merged(older, plugins) if "plugins" in above else older
 
 
-def _edits(text: str, first_entries: list[str]) -> Iterator[str]:
+def _edits(text: str, first_entries: list[str], goes_first: bool) -> Iterator[str]:
     """Ways to write the change, best first. The caller keeps the first that reads back as intended."""
     root = yaml.compose(text, _Loader)
     pairs = root.value if isinstance(root, yaml.MappingNode) else []
@@ -104,8 +107,20 @@ def _edits(text: str, first_entries: list[str]) -> Iterator[str]:
     elif isinstance(value, yaml.ScalarNode):
         emptied = text[: value.start_mark.index].rstrip(" ") + text[value.end_mark.index :]
         yield _insert_lines(emptied, _next_line(emptied, key.end_mark.index), entries)
+    elif goes_first:
+        yield _prepended(text, value)
     else:
         yield from _appended(text, value)
+
+
+def _prepended(text: str, plugins: yaml.CollectionNode) -> str:
+    is_list = isinstance(plugins, yaml.SequenceNode)
+    entry = PLUGIN if is_list else f"{PLUGIN}: {{}}"
+    start = plugins.start_mark.index
+    if plugins.flow_style:
+        return f"{text[: start + 1]}{entry}, {text[start + 1 :]}"
+    line = " " * plugins.start_mark.column + ("- " if is_list else "") + entry
+    return _insert_lines(text, _line_start(text, start), [line])
 
 
 def _appended(text: str, plugins: yaml.CollectionNode) -> Iterator[str]:
