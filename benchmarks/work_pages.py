@@ -27,8 +27,9 @@ from runatlas.model import MAIN, Agent, Edge, FileChange, Reference, Span, Trace
 from runatlas.model.branches import branch_key
 from runatlas.model.links import SessionLink
 from runatlas.pages.bundle import asset_files
-from runatlas.pages.dag.downloads import dag_downloads
+from runatlas.pages.dag.downloads import dag_downloads, graph_part
 from runatlas.pages.page import Download, Page
+from runatlas.pipeline.plans import Drawer
 from runatlas.pipeline.site import SearchEntry, Site
 from runatlas.pipeline.work_pages import WorkPages
 from runatlas.privacy.gate import gate
@@ -97,8 +98,9 @@ def sessions(count: int, shape: str) -> Iterator[SessionSummary]:
 def draw(site: Site, summaries: list[SessionSummary]) -> list[Page | Download]:
     """With an empty cache."""
     with tempfile.TemporaryDirectory() as folder, open_cache(Path(folder, "atlas.db")) as cache:
-        pages = WorkPages(site.sessions, site.links, cache).outputs(summaries, threads_of(summaries), {})
-        return [*pages, *dag_downloads(summaries)]
+        drawer = Drawer(cache, "labels", site.links)
+        pages = WorkPages(site.sessions, drawer).outputs(summaries, threads_of(summaries), {})
+        return [*pages, *dag_downloads(summaries, {summary.id: graph_part(summary) for summary in summaries})]
 
 
 def build(folder: Path, count: int, shape: str) -> float:

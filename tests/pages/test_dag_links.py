@@ -6,7 +6,7 @@ import pygraphviz
 import pytest
 
 from runatlas.analysis.summary import summarise
-from runatlas.pages.dag.downloads import dag_downloads
+from runatlas.pages.dag.downloads import dag_downloads, graph_part
 from runatlas.pages.dag.drawings import Fold, Slice, folded, opened
 from runatlas.pages.page import Links
 from runatlas.pipeline.sessions import Sessions
@@ -50,7 +50,8 @@ def test_stacks_are_joined_by_the_hand_offs_that_cross_them(sessions):
 
 
 def test_the_downloads_hold_hand_offs_and_what_was_made(sessions):
-    dot, text = (download.data.decode() for download in dag_downloads(sessions))
+    parts = {session.id: graph_part(session) for session in sessions}
+    dot, text = (download.data.decode() for download in dag_downloads(sessions, parts))
     graph = json.loads(text)
     agents = {f"{node['session']}/{node['agent']}" for node in graph["nodes"]}
     assert {edge[end] for edge in graph["edges"] for end in ("from", "to")} <= agents

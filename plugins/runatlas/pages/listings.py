@@ -1,13 +1,15 @@
 """The pages that list sessions: the index and the hosts. Summaries are given oldest first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
+from markupsafe import Markup
 
 from runatlas.analysis.spend import total
 from runatlas.analysis.status import recorded
 from runatlas.analysis.summary import SessionSummary
 from runatlas.analysis.wording import day, minute, plural
+from runatlas.model import Record
 from runatlas.pages.page import Download, Links, Page
 from runatlas.pages.render import macro, render
 from runatlas.readers.registry import harness_title
@@ -15,12 +17,32 @@ from runatlas.readers.registry import harness_title
 ROWS_PER_PAGE = 250
 
 
-def index_pages(summaries: Sequence[SessionSummary], links: Links) -> Iterator[Page | Download]:
+class IndexRow(Record, frozen=True, array_like=True):
+    """One session in the index. It is kept with the session's pages, so that a build redraws no unchanged row."""
+
+    cells: str
+    """The HTML of all cells but the first, whose link depends on the page."""
+    words: str
+    facets: dict[str, str]
+    entry: bytes
+    """Its part of `rows.json`."""
+
+
+def index_row(session: SessionSummary, links: Links) -> IndexRow:
+    """Draws a session's row."""
+    cells = macro("session_row.html", "cells")(session)
+    words, facets = _words(session), _facets(session)
+    plain = macro("session_row.html", "row")(session, links.at("sessions/"), cells)
+    return IndexRow(str(cells), words, facets, msgspec.json.encode((_sort_keys(session), words, str(plain), facets)))
+
+
+def index_pages(
+    summaries: Sequence[SessionSummary], rows: Mapping[str, IndexRow], links: Links
+) -> Iterator[Page | Download]:
     """The list of all sessions, newest first. If it takes several pages, `rows.json` holds every row."""
     sessions = [summary for summary in reversed(summaries) if summary.agents]
     chunks = [sessions[start : start + ROWS_PER_PAGE] for start in range(0, len(sessions), ROWS_PER_PAGE)] or [[]]
     paths = ["sessions/", *(f"sessions/page/{number}/" for number in range(2, len(chunks) + 1))]
-    row = macro("session_row.html", "row")
     active = active_provenance(sessions)
     choices = {
         "harness": {session.harness: harness_title(session.harness) for session in sessions},
@@ -31,7 +53,7 @@ def index_pages(summaries: Sequence[SessionSummary], links: Links) -> Iterator[P
         html = render(
             "sessions.html",
             links=here,
-            rows=[row(session, here, _words(session), _facets(session)) for session in chunk],
+            rows=[_on_page(session, rows[session.id], here) for session in chunk],
             choices=choices,
             active=active,
             sample=any(session.sample for session in chunk),
@@ -43,9 +65,11 @@ def index_pages(summaries: Sequence[SessionSummary], links: Links) -> Iterator[P
             path, "Sessions" if number == 1 else f"Sessions, page {number}", str(html), plural(len(sessions), "session")
         )
     if len(chunks) > 1:
-        here = links.at(paths[0])
-        rows = (msgspec.json.encode((_sort_keys(s), _words(s), str(row(s, here)), _facets(s))) for s in sessions)
-        yield Download("sessions/rows.json", b"[%s]" % b",".join(rows))
+        yield Download("sessions/rows.json", b"[%s]" % b",".join(rows[session.id].entry for session in sessions))
+
+
+def _on_page(session: SessionSummary, row: IndexRow, links: Links) -> Markup:
+    return macro("session_row.html", "row")(session, links, Markup(row.cells), row.words, row.facets)
 
 
 def hosts_page(summaries: Sequence[SessionSummary], links: Links) -> Page:

@@ -1,10 +1,12 @@
 """The Jinja environment of all templates. Autoescape keeps transcript text as text."""
 
+import zlib
 from collections.abc import Callable
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from runatlas.analysis import wording
@@ -17,6 +19,9 @@ from runatlas.readers.registry import HARNESS_TITLES, harness_title
 
 @cache
 def _environment() -> Environment:
+    # Compiled templates are kept in a private temporary folder, as Python keeps compiled modules.
+    # Jinja notices a change in a template, but not in itself or in these options.
+    jinja_digest = f"{zlib.crc32(Path(__file__).read_bytes() + version('jinja2').encode()):x}"
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -24,6 +29,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=FileSystemBytecodeCache(pattern=f"runatlas-{jinja_digest}-%s"),
     )
     environment.filters.update(
         duration=wording.duration,
@@ -62,6 +68,7 @@ def render(template: str, **values: object) -> Markup:
     return Markup(_environment().get_template(template).render(values))
 
 
+@cache
 def macro(template: str, name: str) -> Callable[..., Markup]:
     """One macro of a template, to be called from Python."""
     found: Callable[..., Markup] = getattr(_environment().get_template(template).module, name)

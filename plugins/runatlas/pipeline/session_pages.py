@@ -11,6 +11,8 @@ from runatlas.analysis.summary import SessionSummary, summarise
 from runatlas.code_digest import pages_digest
 from runatlas.model import Record, Reference, Trace
 from runatlas.model.links import SessionLink
+from runatlas.pages.dag.downloads import GraphPart, graph_part
+from runatlas.pages.listings import IndexRow, index_row
 from runatlas.pages.page import Download, Links, Page
 from runatlas.pages.render import compile_templates
 from runatlas.pages.search import passage_files
@@ -34,6 +36,8 @@ class Built(Record, frozen=True):
     downloads: tuple[Download, ...] = ()
     records: tuple[tuple[str, str], ...] = ()
     """The project-graph records that its page links to."""
+    index_row: IndexRow | None = None
+    graph_part: GraphPart | None = None
 
 
 class Job(NamedTuple):
@@ -112,12 +116,19 @@ def _build_batch(work: tuple[ViewOptions, Links, Sequence[Job]]) -> list[bytes]:
 def _build(job: Job, view: ViewOptions, links: Links) -> Built:
     trace = decode_trace(job.trace) if isinstance(job.trace, bytes) else job.trace
     report = view.report(trace, job.live, job.spellings)
-    outputs = []
-    if report.tree.agents:
-        conversation = view.conversation(trace, job.conversation)
-        outputs = [*session_outputs(report, links, job.around, conversation), *passage_files(report, conversation)]
-    pages = tuple(output for output in outputs if isinstance(output, Page))
-    return Built(summarise(report), pages, tuple(o for o in outputs if isinstance(o, Download)), job.around.records)
+    summary = summarise(report)
+    if not summary.agents:
+        return Built(summary, records=job.around.records)
+    conversation = view.conversation(trace, job.conversation)
+    outputs = [*session_outputs(report, links, job.around, conversation), *passage_files(report, conversation)]
+    return Built(
+        summary,
+        pages=tuple(output for output in outputs if isinstance(output, Page)),
+        downloads=tuple(output for output in outputs if isinstance(output, Download)),
+        records=job.around.records,
+        index_row=index_row(summary, links),
+        graph_part=graph_part(summary),
+    )
 
 
 def cited(references: Sequence[Reference], records: Mapping[str, tuple[str, str]]) -> tuple[tuple[str, str], ...]:

@@ -10,6 +10,7 @@ import msgspec
 
 from runatlas.analysis.summary import SessionSummary
 from runatlas.analysis.threads import threads_by_session, threads_of
+from runatlas.analysis.weeks.totals import weeks_of
 from runatlas.analysis.wording import day
 from runatlas.formats.scene import load_scenes, scene_schema
 from runatlas.formats.trace_file import trace_schema
@@ -26,8 +27,9 @@ from runatlas.pages.scenes import scene_pages
 from runatlas.pages.search import sessions_file, stem_files, stems_in
 from runatlas.pages.session import session_path
 from runatlas.pages.threads.index import name_threads
-from runatlas.pages.weeks.site import week_pages
-from runatlas.pipeline.session_pages import build_sessions, cache_key
+from runatlas.pages.weeks.site import plan_weeks, week_page, weeks_page
+from runatlas.pipeline.plans import Drawer
+from runatlas.pipeline.session_pages import build_sessions
 from runatlas.pipeline.sessions import Sessions
 from runatlas.pipeline.waiting import WaitingPages
 from runatlas.pipeline.work_pages import WorkPages
@@ -89,13 +91,28 @@ class Site:
         for name, schema in (("trace", trace_schema()), ("scene", scene_schema())):
             yield Download(f"schemas/{name}.json", msgspec.json.format(msgspec.json.encode(schema)))
         summaries: list[SessionSummary] = []
-        stems: dict[str, str] = {}
-        with open_cache(self.settings.store) as cache, tempfile.TemporaryFile() as file:
+        with open_cache(self.settings.store) as cache:
+            yield from self._cached_outputs(cache, summaries)
+        yield from (moved_session(old_id, host, links) for old_id, host in self.sessions.moved.items())
+        yield overview_page(summaries, links, list(self._looked()), self.sessions.ingested.other_repos)
+        yield from cost_outputs(summaries, links)
+        yield hosts_page(summaries, links)
+        yield from scene_pages(list(self.scenes.values()), links)
+        if self._project:
+            yield from self._project.pages(links, dict(self._made_in(self._project, summaries)))
+
+    def _cached_outputs(self, cache: Cache, summaries: list[SessionSummary]) -> Iterator[Page | Download | SearchEntry]:
+        """Each session's pages, and then those that are put together from many. It fills in `summaries`."""
+        links, records = self.links, self._records()
+        stems, index_rows, graph_parts = {}, {}, {}
+        with tempfile.TemporaryFile() as file:
             waiting = WaitingPages(file)
-            records = self._records()
             for built in build_sessions(self.sessions, links, cache, records):
                 summaries.append(built.summary)
-                stems[built.summary.id] = stems_in(built.downloads)
+                if built.index_row and built.graph_part:
+                    index_rows[built.summary.id] = built.index_row
+                    graph_parts[built.summary.id] = built.graph_part
+                    stems[built.summary.id] = stems_in(built.downloads)
                 yield from waiting.hold_back(built.pages)
                 yield from built.downloads
             summaries.sort(key=lambda summary: (summary.start_epoch_ms or 0, summary.id))
@@ -103,33 +120,24 @@ class Site:
             by_session, other_runs = threads_by_session(threads), OtherRuns(summaries, links)
             for page in waiting.release():
                 yield other_runs.fill(name_threads(page, by_session, links))
-            yield from WorkPages(self.sessions, links, cache).outputs(summaries, threads, records)
-            yield from self._search([summary for summary in summaries if summary.agents], stems, cache)
-        yield from (moved_session(old_id, host, links) for old_id, host in self.sessions.moved.items())
-        yield from dag_downloads(summaries)
-        yield overview_page(summaries, links, list(self._looked()), self.sessions.ingested.other_repos)
-        yield from index_pages(summaries, links)
-        yield from week_pages(summaries, links)
-        yield from cost_outputs(summaries, links)
-        yield hosts_page(summaries, links)
-        yield from scene_pages(list(self.scenes.values()), links)
-        if self._project:
-            yield from self._project.pages(links, dict(self._made_in(self._project, summaries)))
+        yield from index_pages(summaries, index_rows, links)
+        yield from dag_downloads(summaries, graph_parts)
+        drawer = Drawer(cache, self.sessions.view.level, links)
+        yield from WorkPages(self.sessions, drawer).outputs(summaries, threads, records)
+        weeks = weeks_of(summaries)
+        yield weeks_page(weeks, summaries, links)
+        yield from drawer.section("weeks/", plan_weeks(weeks), week_page, Page)
+        yield from self._search([summary for summary in summaries if summary.agents], stems, drawer)
 
     def _search(
-        self, sessions: list[SessionSummary], stems: dict[str, str], cache: Cache
+        self, sessions: list[SessionSummary], stems: dict[str, str], drawer: Drawer
     ) -> Iterator[Download | SearchEntry]:
         for session in sessions:
             text = f"{day(session.start_epoch_ms)} {session.keywords}"
             yield SearchEntry(session_path(session.id), session.title, text)
         yield sessions_file(sessions, stems, self.links)
         in_order = [stems[session.id] for session in sessions]
-        slot, key = f"{self.sessions.view.level}/stems", cache_key(in_order)
-        files = cache.get(slot, key, list[Download])
-        if files is None:
-            files = stem_files(in_order)
-            cache.put(slot, key, msgspec.msgpack.encode(files))
-        yield from files
+        yield from drawer.one("stems", in_order, lambda plan, _: stem_files(plan), list[Download])
 
     def _looked(self) -> Iterator[str]:
         """The overview is published, so these name no home folder and no path above the site's."""

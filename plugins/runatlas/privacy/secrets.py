@@ -300,7 +300,7 @@ def _cut_short(rule: Rule, text: str) -> Iterator[Find]:
 
 def _cut_key(text: str) -> re.Match[str] | None:
     """What is left of a key may be too short for its rule: a known prefix, or a last word that is no word."""
-    start = max(0, len(text) - 1024)
+    start = max(0, len(text) - 1024, text.rfind(" "), text.rfind("\n"))
     prefixed = _CUT_KEY.search(text, start)
     if prefixed:
         return prefixed

@@ -3,79 +3,114 @@
 In the JSON, `nodes` holds only agents and `edges` joins only those. Commits and pull requests have keys of their own.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
+import graphviz
 import msgspec
 
 from runatlas.analysis.status import label_of, recorded
 from runatlas.analysis.summary import SessionSummary
 from runatlas.draw.session_graph import spend_words, status_words
 from runatlas.draw.symbols import provenance_words
-from runatlas.model import MAIN, Reference
+from runatlas.model import MAIN, Evidence, Record, Reference
 from runatlas.pages.page import Download
 
 Entry = dict[str, Any]
 
 
-def dag_downloads(summaries: Sequence[SessionSummary]) -> Iterator[Download]:
-    """`graph.dot` and `graph.json`."""
+class GraphPart(Record, frozen=True, array_like=True):
+    """One session's agents and spawns. It is kept with the session's pages, so that a build writes none again."""
+
+    nodes: list[bytes]
+    edges: list[bytes]
+    """Like the nodes, each as JSON."""
+    dot: str
+
+
+def graph_part(session: SessionSummary) -> GraphPart:
+    """Writes a session's part of both files."""
+    edges = [
+        _edge(session, f"{session.id}/{agent.parent}", agent.id, "spawn", agent.join)
+        for agent in session.agents
+        if agent.parent
+    ]
+    graph = _new_graph()
+    for agent in session.agents:
+        name = session.title if agent.id == MAIN else agent.name
+        status = status_words(agent.status, agent.status_is_inferred) + (" (mock)" if session.sample else "")
+        graph.node(f"{session.id}/{agent.id}", _label(name, status, spend_words(agent.spend)))
+    _add_edges(graph, edges)
+    return GraphPart(_encoded(_nodes(session)), _encoded(edges), "".join(graph.body))
+
+
+def dag_downloads(summaries: Sequence[SessionSummary], parts: Mapping[str, GraphPart]) -> Iterator[Download]:
+    """`graph.dot` and `graph.json`. `parts` has, by id, that of each session with a page."""
     sessions = [summary for summary in summaries if summary.agents]
-    edges = list(_edges(sessions))
+    own = [parts[session.id] for session in sessions]
+    links = list(_links(sessions))
     products, product_edges = _products(sessions)
-    yield Download("dag/graph.dot", _dot(sessions, products, [*edges, *product_edges]))
+    graph = _new_graph()
+    graph.body += (part.dot for part in own)
+    for product in products:
+        graph.node(product["id"], _label(*_product_lines(product)), shape="note")
+    _add_edges(graph, [*links, *product_edges])
+    yield Download("dag/graph.dot", str(graph.source).encode())
     lists = (
-        _json_list(b"nodes", _nodes(sessions)),
-        _json_list(b"edges", edges),
-        _json_list(b"products", products),
-        _json_list(b"product_edges", product_edges),
+        _json_list(b"nodes", (node for part in own for node in part.nodes)),
+        _json_list(b"edges", [*(edge for part in own for edge in part.edges), *_encoded(links)]),
+        _json_list(b"products", _encoded(products)),
+        _json_list(b"product_edges", _encoded(product_edges)),
     )
     yield Download("dag/graph.json", b"{%s}\n" % b",\n".join(lists))
 
 
-def _json_list(key: bytes, entries: Iterable[Entry]) -> bytes:
+def _encoded(entries: Iterable[Entry]) -> list[bytes]:
+    return list(map(msgspec.json.encode, entries))
+
+
+def _json_list(key: bytes, entries: Iterable[bytes]) -> bytes:
     """With an entry on each line."""
-    return b'"%s": [\n%s\n]' % (key, b",\n".join(map(msgspec.json.encode, entries)))
+    return b'"%s": [\n%s\n]' % (key, b",\n".join(entries))
 
 
-def _nodes(sessions: Sequence[SessionSummary]) -> Iterator[Entry]:
-    for session in sessions:
-        for agent in session.agents:
-            spend = agent.spend
-            stated = "unknown" if agent.status == "unknown" else "inferred" if agent.status_is_inferred else "observed"
-            yield {
-                "id": f"{session.id}/{agent.id}",
-                "session": session.id,
-                "agent": agent.id,
-                "name": session.title if agent.id == MAIN else agent.name,
-                "kind": agent.kind,
-                "run": agent.run_id,
-                "host": session.host,
-                "status": agent.status,
-                "provenance": "mock" if session.sample else stated,
-                "tokens": spend.known_tokens,
-                "estimated_usd": spend.known_usd,
-                "at_least": spend.is_lower_bound,
-            }
+def _nodes(session: SessionSummary) -> Iterator[Entry]:
+    for agent in session.agents:
+        spend = agent.spend
+        stated = "unknown" if agent.status == "unknown" else "inferred" if agent.status_is_inferred else "observed"
+        yield {
+            "id": f"{session.id}/{agent.id}",
+            "session": session.id,
+            "agent": agent.id,
+            "name": session.title if agent.id == MAIN else agent.name,
+            "kind": agent.kind,
+            "run": agent.run_id,
+            "host": session.host,
+            "status": agent.status,
+            "provenance": "mock" if session.sample else stated,
+            "tokens": spend.known_tokens,
+            "estimated_usd": spend.known_usd,
+            "at_least": spend.is_lower_bound,
+        }
 
 
-def _edges(sessions: Sequence[SessionSummary]) -> Iterator[Entry]:
+def _links(sessions: Sequence[SessionSummary]) -> Iterator[Entry]:
     with_main = {session.id for session in sessions if session.agents[0].id == MAIN}
     for session in sessions:
-        found = [(f"{session.id}/{a.parent}", a.id, "spawn", a.join) for a in session.agents if a.parent]
         for link in session.links:
             if link.from_id in with_main and session.id in with_main:
-                found.append((f"{link.from_id}/{MAIN}", MAIN, link.kind, link.source))
-        for tail, head, relation, source in found:
-            provenance = label_of(source, session.sample).provenance
-            yield {
-                "from": tail,
-                "to": f"{session.id}/{head}",
-                "relation": relation,
-                "provenance": provenance,
-                "source": source,
-            }
+                yield _edge(session, f"{link.from_id}/{MAIN}", MAIN, link.kind, link.source)
+
+
+def _edge(session: SessionSummary, tail: str, agent_id: str, relation: str, source: Evidence | None) -> Entry:
+    return {
+        "from": tail,
+        "to": f"{session.id}/{agent_id}",
+        "relation": relation,
+        "provenance": label_of(source, session.sample).provenance,
+        "source": source,
+    }
 
 
 def _products(sessions: Sequence[SessionSummary]) -> tuple[list[Entry], list[Entry]]:
@@ -126,24 +161,20 @@ def _product_lines(product: Entry) -> list[str]:
     return list(filter(None, (name, product["subject"])))
 
 
-def _dot(sessions: Sequence[SessionSummary], products: Sequence[Entry], edges: Sequence[Entry]) -> bytes:
-    import graphviz
-
-    def text(*lines: str) -> str:
-        return "\\n".join(line.replace("\\", "\\\\").replace("&", "&amp;") for line in lines)
-
-    graph = graphviz.Digraph(
+def _new_graph() -> graphviz.Digraph:
+    return graphviz.Digraph(
         "runatlas", graph_attr={"rankdir": "LR", "label": "costs estimated"}, node_attr={"shape": "box"}
     )
-    for session in sessions:
-        for agent in session.agents:
-            name = session.title if agent.id == MAIN else agent.name
-            status = status_words(agent.status, agent.status_is_inferred) + (" (mock)" if session.sample else "")
-            graph.node(f"{session.id}/{agent.id}", graphviz.nohtml(text(name, status, spend_words(agent.spend))))
-    for product in products:
-        graph.node(product["id"], graphviz.nohtml(text(*_product_lines(product))), shape="note")
+
+
+def _label(*lines: str) -> str:
+    text = "\\n".join(line.replace("\\", "\\\\").replace("&", "&amp;") for line in lines)
+    label: str = graphviz.nohtml(text)
+    return label
+
+
+def _add_edges(graph: graphviz.Digraph, edges: Iterable[Entry]) -> None:
     for edge in edges:
         style = "dashed" if edge["provenance"] == "inferred" else None
         words = provenance_words(edge["provenance"], edge.get("source"))
         graph.edge(edge["from"], edge["to"], words, style=style, **{"class": edge["relation"]})
-    return str(graph.source).encode()

@@ -13,6 +13,7 @@ from runatlas.pages.threads.lanes import lane_of
 
 # Where they go in `dag.html`.
 LATEST_WORK = "<!--latest work-->"
+_DAG = "dag/"
 _LATEST_THREADS = 15
 # With the card of the earlier ones and that of the last commits, this many fill a laptop's screen.
 _LATEST_SESSIONS = 3
@@ -23,6 +24,16 @@ class WorkPictures(NamedTuple):
 
     wide: Picture
     upright: Picture
+
+
+class LatestPlan(NamedTuple):
+    """All that the DAG's first picture is made from."""
+
+    lanes: list[Lane]
+    is_mock: bool
+    threads: int
+    alone: int
+    """How many sessions are in no thread."""
 
 
 def work_pictures(lanes: Sequence[Lane], title: str, is_mock: bool, links: Links) -> WorkPictures:
@@ -37,15 +48,25 @@ def work_pictures(lanes: Sequence[Lane], title: str, is_mock: bool, links: Links
     )
 
 
-def latest_work(threads: Sequence[Thread], known: Mapping[str, SessionSummary], links: Links) -> str:
-    """The HTML with which the DAG opens. It is empty if there is no thread."""
+def plan_latest(threads: Sequence[Thread], known: Mapping[str, SessionSummary], site_links: Links) -> LatestPlan:
+    """Chooses what the DAG opens on."""
     latest = threads[:_LATEST_THREADS]
-    if not latest:
+    links = site_links.at(_DAG)
+    return LatestPlan(
+        lanes=[lane_of(thread, origins_of(thread, known), _LATEST_SESSIONS, links) for thread in latest],
+        is_mock=any(thread.sample for thread in latest),
+        threads=len(threads),
+        alone=len(known) - len(_session_ids(threads)),
+    )
+
+
+def latest_work(plan: LatestPlan, site_links: Links) -> str:
+    """The HTML with which the DAG opens. It is empty if there is no thread."""
+    if not plan.lanes:
         return ""
-    lanes = [lane_of(thread, origins_of(thread, known), _LATEST_SESSIONS, links) for thread in latest]
-    pictures = work_pictures(lanes, "The latest threads", any(thread.sample for thread in latest), links)
-    alone = len(known) - len(_session_ids(threads))
-    return render("threads/latest.html", links=links, pictures=pictures, count=len(threads), alone=alone)
+    links = site_links.at(_DAG)
+    pictures = work_pictures(plan.lanes, "The latest threads", plan.is_mock, links)
+    return str(render("threads/latest.html", links=links, pictures=pictures, count=plan.threads, alone=plan.alone))
 
 
 def origins_of(thread: Thread, known: Mapping[str, SessionSummary]) -> dict[str, SessionSummary]:

@@ -1,18 +1,32 @@
 """The list of weeks, and a page for each."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from runatlas.analysis.summary import SessionSummary
-from runatlas.analysis.weeks.totals import Week, week_before, weeks_of
+from runatlas.analysis.weeks.totals import Week, week_before
 from runatlas.analysis.wording import plural
 from runatlas.pages.page import Links, Page, week_path
 from runatlas.pages.render import render
 from runatlas.pages.weeks.tables import WeekView, period, time_words
 
 
-def week_pages(summaries: Sequence[SessionSummary], site_links: Links) -> Iterator[Page]:
-    """`weeks/`, and below it each week in which anything is on record."""
-    weeks = weeks_of(summaries)
+class WeekPlan(NamedTuple):
+    """All that a week's page is made from."""
+
+    week: Week
+    earlier: Week | None
+    later: str | None
+    """The name of the next week that has a page."""
+
+    @property
+    def path(self) -> str:
+        """Where the page lies, below the prefix."""
+        return week_path(self.week.name)
+
+
+def weeks_page(weeks: Sequence[Week], summaries: Sequence[SessionSummary], site_links: Links) -> Page:
+    """The list of the weeks in which anything is on record."""
     html = render(
         "weeks/index.html",
         links=site_links.at("weeks/"),
@@ -26,14 +40,20 @@ def week_pages(summaries: Sequence[SessionSummary], site_links: Links) -> Iterat
         period=period,
         time_words=time_words,
     )
-    yield Page("weeks/", "Weeks", str(html), plural(len(weeks), "week"))
+    return Page("weeks/", "Weeks", str(html), plural(len(weeks), "week"))
+
+
+def plan_weeks(weeks: Sequence[Week]) -> Iterator[WeekPlan]:
+    """Each week with its neighbours."""
     neighbours = [None, *weeks, None]
     for earlier, week, later in zip(neighbours, weeks, neighbours[2:], strict=False):
-        yield _week_page(week, earlier, later, site_links)
+        yield WeekPlan(week, earlier, later.name if later else None)
 
 
-def _week_page(week: Week, earlier: Week | None, later: Week | None, site_links: Links) -> Page:
-    path = week_path(week.name)
+def week_page(plan: WeekPlan, site_links: Links) -> Page:
+    """A week beside the one before."""
+    week, earlier, later = plan
+    path = plan.path
     links = site_links.at(path)
     view = WeekView(week, week_before(week, [earlier] if earlier else []), links)
     summary = f"{plural(len(week.sessions), 'session')}, {week.spend.cost} estimated"
