@@ -91,6 +91,17 @@ def plugin_entry(plugins: object) -> object:
     return entries[0].options if entries else None
 
 
+def nav_targets(nav: object) -> Iterator[str]:
+    """Every file or address that the `nav` setting leads to, at any depth."""
+    if isinstance(nav, str):
+        yield nav
+    elif isinstance(nav, dict):
+        yield from nav_targets(list(nav.values()))
+    elif isinstance(nav, list):
+        for entry in nav:
+            yield from nav_targets(entry)
+
+
 def refuse_if_unsure(path: Path, level_is_given: bool) -> None:
     """An export cannot be taken back, so it does not guess at the settings that keep things out of it."""
     if not path.exists():

@@ -48,21 +48,52 @@ def serve_command(settings: Settings, dev_addr: str | None) -> None:
 
 @click.command("build")
 @click.option("-d", "--site-dir", metavar="DIR", help="Where to write the site.  [default: site]")
+@click.option("--zensical", is_flag=True, help="Build your own site with Zensical, and the atlas in it.")
 @with_settings
-def build_command(settings: Settings, site_dir: str | None) -> None:
+def build_command(settings: Settings, site_dir: str | None, zensical: bool) -> None:
     """Build the atlas as a static site."""
-    folder = Path(os.path.abspath(site_dir)) if site_dir else settings.base_dir / "site"
-    from runatlas.plugin.site_folder import only_build_into, writing_to
+    if zensical:
+        _build_with_zensical(settings, site_dir)
+        return
+    with _site_folder(settings, site_dir, default=settings.base_dir / "site") as folder:
+        _record_ahead(folder, _expected_names(settings))
+        _build(folder, settings)
 
+
+def _build_with_zensical(settings: Settings, site_dir: str | None) -> None:
+    from mkdocs.utils import clean_directory
+
+    from runatlas.zensical.build import ZensicalSite
+
+    site = ZensicalSite(settings)
+    with _site_folder(site.settings, site_dir, default=site.site_dir) as folder:
+        site.refuse_to_write_into_docs(folder)
+
+        def make_room(names: set[str]) -> None:
+            _record_ahead(folder, names | _expected_names(settings))
+            clean_directory(str(folder))
+
+        site.build(folder, make_room)
+
+
+@contextmanager
+def _site_folder(settings: Settings, named: str | None, default: Path) -> Iterator[Path]:
+    """The folder for a build, locked, and checked to hold nothing but an earlier site."""
+    from runatlas.pipeline.site_folder import only_build_into, writing_to
+
+    folder = Path(os.path.abspath(named)) if named else default
     with only_build_into(folder), writing_to(folder):
         _refuse_to_wipe(folder, settings)
-        if not site_dir:
+        if not named:
             settings.repository.exclude(folder, "/")  # it holds sessions that were never exported
-        folder.mkdir(parents=True, exist_ok=True)
-        # Beforehand too, so that the next build knows the leavings of one that was killed.
-        _record(folder, _visible_names(folder) | _expected_names(settings))
-        _build(folder, settings)
+        yield folder
         _record(folder, _visible_names(folder))
+
+
+def _record_ahead(folder: Path, names: set[str]) -> None:
+    """Records what a build is about to write, so that the next one knows the leavings of one that was killed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    _record(folder, _visible_names(folder) | names)
 
 
 def _as_preview(settings: Settings, dev_addr: str | None) -> Settings:

@@ -28,14 +28,17 @@ from mkdocs.structure.pages import Page
 from mkdocs.utils.templates import TemplateContext
 
 from runatlas.errors import RunatlasError
+from runatlas.pipeline.embeds import Weaver, WrittenPage
+from runatlas.pipeline.publishing import announce, svg_link_attribute, unexported_banner, with_help_for_missing_sessions
 from runatlas.pipeline.site import Site
+from runatlas.pipeline.site_folder import only_build_into, writing_to
+from runatlas.pipeline.theme_search import extend_mkdocs_index
+from runatlas.pipeline.writing import ThemedSite, Writer
 from runatlas.plugin import leftovers, passwords, publishing, stand_ins
-from runatlas.plugin.embeds import Weaver, add_fence
+from runatlas.plugin.fence import add_fence
 from runatlas.plugin.live_reload import Follower
 from runatlas.plugin.nav import Nav
 from runatlas.plugin.shells import Shells
-from runatlas.plugin.site_folder import only_build_into, writing_to
-from runatlas.plugin.writing import Writer
 from runatlas.settings import Settings
 
 P = ParamSpec("P")
@@ -51,6 +54,10 @@ def _one_clear_line(hook: Callable[P, R]) -> Callable[P, R]:
             raise PluginError(f"runatlas: {error}") from error
 
     return guarded
+
+
+def _written(page: Page) -> WrittenPage:
+    return WrittenPage(page.file.src_uri, page.file.dest_uri, passwords.has_password(page))
 
 
 class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
@@ -109,10 +116,10 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
             self._follower.note_sources(settings)
         level = publishing.level_for(self._command, settings, config)
         publishing.warn_if_served_to_others(self._command, level, config)
-        self._site = Site(settings, level, config.use_directory_urls, publishing.svg_link_attribute(config))
+        self._site = Site(settings, level, config.use_directory_urls, svg_link_attribute(config.theme.get("features")))
         if self._is_dirty:
             leftovers.remove_earlier_pages(Path(config.site_dir, settings.prefix), files)
-        self._banner = publishing.unexported_banner(self._command, self._site, config)
+        self._banner = "" if publishing.is_private(self._command, config) else unexported_banner(self._site)
         self._nav = Nav(config)
         self._shells = Shells(self._site, files, config)
         self._weaver = Weaver(self._site, settings.prefix, self._banner)
@@ -136,7 +143,7 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
             passwords.refuse_password(page)
             self._shells.prepare(page)
             html += stand_ins.for_body(page)
-        return stand_ins.for_pictures(self._weaver.resolve(html, page), page)
+        return stand_ins.for_pictures(self._weaver.resolve(html, _written(page)), page)
 
     # Before the search plugin reads the page.
     @event_priority(100)
@@ -154,18 +161,22 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
     @event_priority(100)
     @_one_clear_line
     def on_post_page(self, output: str, /, *, page: Page, config: MkDocsConfig) -> str:
-        return self._weaver.embed(self._weaver.resolve(output, page))
+        return self._weaver.embed(self._weaver.resolve(output, _written(page)))
 
     def on_post_template(self, output_content: str, /, *, template_name: str, config: MkDocsConfig) -> str:
         if self._site and template_name == "404.html":
-            return publishing.with_help_for_missing_sessions(output_content, self._settings)
+            return with_help_for_missing_sessions(output_content, self._settings)
         return output_content
 
     @event_priority(50)
     @_one_clear_line
     def _write_pages(self, *, config: MkDocsConfig) -> None:
         if self._site:
-            self._writer = Writer(self._site, self._shells, config, self._banner)
+            shells = self._shells
+            themed = ThemedSite(
+                Path(config.site_dir), config.site_name, config.site_url, shells.real_paths, shells.notes
+            )
+            self._writer = Writer(self._site, themed, self._banner)
             with writing_to(config.site_dir):
                 self._writer.write_all()
 
@@ -175,8 +186,8 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
     def _finish(self, *, config: MkDocsConfig) -> None:
         if self._site:
             with writing_to(config.site_dir):
-                self._writer.extend_search()
-            publishing.announce(self._command, self._site, self._writer.bytes_written)
+                extend_mkdocs_index(Path(config.site_dir), self._site, self._writer.entries)
+            announce(self._command, self._site, self._writer.bytes_written)
             self._follower.note_build(self._site, time.time() - self._started_s)
 
     @event_priority(-100)

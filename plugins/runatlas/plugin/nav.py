@@ -1,9 +1,11 @@
 """The atlas's place in the site's nav."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import Files, InclusionLevel
+
+from runatlas.config_file import nav_targets
 
 
 class Nav:
@@ -11,7 +13,7 @@ class Nav:
 
     def __init__(self, config: MkDocsConfig) -> None:
         """Notes what the author named, before any plugin has added to it."""
-        self._named = set(_targets(config.nav))
+        self._named = set(nav_targets(config.nav))
 
     def settle(self, sources: Collection[str], overview: str, title: str, files: Files, config: MkDocsConfig) -> None:
         """Drops the pages of ours that a wildcard swept in, and adds the overview if nothing then leads to the atlas.
@@ -23,7 +25,7 @@ class Nav:
             return
         included = {file.src_uri for file in files if file.inclusion == InclusionLevel.INCLUDED}
         config.nav = _without(config.nav, set(sources) - self._named - included - {overview})
-        if set(sources).isdisjoint(_targets(config.nav)):
+        if set(sources).isdisjoint(nav_targets(config.nav)):
             config.nav.append({title: overview})
 
 
@@ -43,14 +45,3 @@ def _without(entries: list[object], unwanted: set[str]) -> list[object]:
                     continue
         kept.append(entry)
     return kept
-
-
-def _targets(nav: object) -> Iterator[str]:
-    """Every file or address that the `nav` setting leads to, at any depth."""
-    if isinstance(nav, str):
-        yield nav
-    elif isinstance(nav, dict):
-        yield from _targets(list(nav.values()))
-    elif isinstance(nav, list):
-        for entry in nav:
-            yield from _targets(entry)

@@ -1,4 +1,4 @@
-"""Adds the pages that MkDocs does not know of to its sitemap."""
+"""Adds the pages that the site generator does not know of to its sitemap."""
 
 import gzip
 import html
@@ -18,4 +18,6 @@ def extend_sitemap(site_dir: Path, site_url: str | None, addresses: Iterable[str
     entries = "".join(f"<url><loc>{html.escape(url)}</loc></url>\n" for url in urls)
     data = file.read_text("utf-8").replace(_END, entries + _END).encode()
     file.write_bytes(data)
-    (site_dir / "sitemap.xml.gz").write_bytes(gzip.compress(data, mtime=0))
+    packed = site_dir / "sitemap.xml.gz"
+    if packed.exists():
+        packed.write_bytes(gzip.compress(data, mtime=0))

@@ -1,20 +1,18 @@
 """Writes the atlas into the built site."""
 
 import html
-import json
 import os
 import shutil
 from pathlib import Path
-
-from mkdocs.config.defaults import MkDocsConfig
+from typing import NamedTuple
 
 from runatlas.model import LEVELS
 from runatlas.pages.page import NOTES, Download, Page
 from runatlas.pages.render import render
+from runatlas.pipeline.previews import shared_preview, without_preview
+from runatlas.pipeline.shells import SHELL, SHELL_PATHS, TITLE, read_halves
 from runatlas.pipeline.site import SearchEntry, Site
-from runatlas.plugin.previews import shared_preview, without_preview
-from runatlas.plugin.shells import SHELL, TITLE, Shells
-from runatlas.plugin.sitemap import extend_sitemap
+from runatlas.pipeline.sitemap import extend_sitemap
 
 _HIDDEN_BELOW = {
     "labels": "titles, names and branches",
@@ -23,81 +21,71 @@ _HIDDEN_BELOW = {
 }
 
 
-class Writer:
-    """Writes one build's pages and files, after MkDocs has written the shells."""
+class ThemedSite(NamedTuple):
+    """What the site generator has built."""
 
-    def __init__(self, site: Site, shells: Shells, config: MkDocsConfig, banner: str) -> None:
+    folder: Path
+    name: str | None
+    url: str | None
+    real_paths: frozenset[str]
+    """The pages that it has dressed one by one, by their paths below the prefix."""
+    notes: dict[str, str]
+    """Hand-written HTML for the top of a page, by the same paths."""
+
+
+class Writer:
+    """Writes one build's pages and files, after the site generator has written the shells."""
+
+    def __init__(self, site: Site, themed: ThemedSite, banner: str) -> None:
         """`banner` is HTML for the top of every page."""
         self._site = site
-        self._shells = shells
-        self._site_dir = Path(config.site_dir)
-        self._site_name, self._site_url = config.site_name, config.site_url
+        self._themed = themed
         self._prefix = site.settings.prefix
-        self._root = os.path.join(config.site_dir, self._prefix)
+        self._root = os.path.join(themed.folder, self._prefix)
         self._folders: set[str] = set()
-        self._entries: list[SearchEntry] = []
+        self.entries: list[SearchEntry] = []
         self._banner = _banner(site) + banner
         self.bytes_written = 0
 
     def write_all(self) -> None:
         """Writes each page into its shell and each file as it is, and removes the empty shells."""
-        frames = {depth: self._frame(path, like="") for depth, path in self._shells.shell_paths.items()}
+        frames = {depth: self._frame(path, like="") for depth, path in SHELL_PATHS.items()}
         poured = []
         shutil.rmtree(self._root + SHELL)
         for output in self._site.outputs():
             if isinstance(output, SearchEntry):
-                self._entries.append(output)
+                self.entries.append(output)
             elif isinstance(output, Download):
                 self._write(output.path, output.data)
             else:
                 self._write(f"{output.path}index.html", self._dressed(output, frames).encode())
-                if output.path not in self._shells.real_paths:
+                if output.path not in self._themed.real_paths:
                     poured.append(self._prefix + self._site.links.page(output.path))
-        extend_sitemap(self._site_dir, self._site_url, poured)
+        extend_sitemap(self._themed.folder, self._themed.url, poured)
 
-    def extend_search(self) -> None:
-        """One short entry for each session, since whole pages would make the index too large to load."""
-        index_file = self._site_dir / "search" / "search_index.json"
-        if not index_file.is_file():
-            return
-        index = json.loads(index_file.read_bytes())
-        index["docs"] = [doc for doc in index["docs"] if SHELL not in doc["location"]]
-        by_location = {doc["location"]: doc for doc in index["docs"]}
-        for entry in self._entries:
-            location = self._prefix + self._site.links.page(entry.path)
-            # The themes put search results into the page as HTML.
-            doc = {
-                "location": location,
-                "title": html.escape(entry.title, False),
-                "text": html.escape(entry.text, False),
-            }
-            if notes := by_location.get(location):
-                notes.update(title=doc["title"], text=f"{notes['text']} {doc['text']}")
-            else:
-                index["docs"].append(doc)
-        index.pop("index", None)  # a prebuilt one would not know these entries
-        index_file.write_text(json.dumps(index, separators=(",", ":")), "utf-8")
+    def _halves(self, path: str) -> tuple[str, str]:
+        return read_halves(Path(self._root, path, "index.html"))
 
     def _frame(self, path: str, like: str) -> tuple[str, str]:
         """What stands before and after the body of a real page, with the preview image of the page at `like`."""
-        before, after = self._shells.read(self._site_dir, path)
-        preview = shared_preview(self._shells.read(self._site_dir, like)[0])
+        before, after = self._halves(path)
+        preview = shared_preview(self._halves(like)[0])
         return without_preview(before).replace("</head>", f"{preview}</head>", 1), after
 
     def _dressed(self, page: Page, frames: dict[int, tuple[str, str]]) -> str:
-        if page.path in self._shells.real_paths:
+        if page.path in self._themed.real_paths:
             before, after = self._frame(page.path, like=page.path)
         else:
             depth = page.path.count("/")
             before, after = (
-                half.replace(self._shells.shell_paths[depth], page.path).replace(TITLE, html.escape(page.title))
+                half.replace(SHELL_PATHS[depth], page.path).replace(TITLE, html.escape(page.title))
                 for half in frames[depth]
             )
         site_url = self._site.settings.site_url
         url = site_url and f"{site_url.rstrip('/')}/{self._prefix}{page.path}"
-        head = render("head.html", page=page, url=url, site_name=self._site_name)
+        head = render("head.html", page=page, url=url, site_name=self._themed.name)
         before = before.replace("</head>", f"{head}</head>", 1)
-        body, notes = str(page.html), self._shells.notes.get(page.path, "")
+        body, notes = str(page.html), self._themed.notes.get(page.path, "")
         if notes:
             notes = f'<div class="ra-notes">{notes}</div>'
         body = body.replace(NOTES, notes, 1) if NOTES in body else notes + body

@@ -3,12 +3,9 @@
 import html
 import logging
 import re
-from pathlib import Path
-from typing import Any, get_args
+from typing import NamedTuple, get_args
 from urllib.parse import quote, unquote
 
-from mkdocs.config.defaults import MkDocsConfig
-from mkdocs.structure.pages import Page
 from msgspec.structs import replace
 
 from runatlas.analysis.outline import TurnOutline
@@ -19,14 +16,12 @@ from runatlas.model import MAIN
 from runatlas.pages.embeds import View, embed_scene, embed_session, embed_turn
 from runatlas.pages.page import Links
 from runatlas.pages.render import render
+from runatlas.pipeline.publishing import warn_if_unexported
 from runatlas.pipeline.sessions import find_agent
 from runatlas.pipeline.site import Site
-from runatlas.plugin.passwords import has_password
-from runatlas.plugin.publishing import warn_if_unexported
 
 log = logging.getLogger("mkdocs.plugins.runatlas")
 
-_SUPERFENCES = "pymdownx.superfences"
 _FENCE = re.compile(r'<div data-runatlas-fence="([0-9a-f]*)"></div>')
 EMBED = re.compile(r'<div data-runatlas-embed="(\d+)"></div>')
 # The author's `session:` links are looked up in the HTML, since a Markdown extension is not told which page it is on
@@ -35,27 +30,17 @@ _LINK = re.compile(r'(<a\b[^>]*?) href="session:([^"#]*)(#[^"]*)?"')
 _VIEWS: dict[str, View] = {view: view for view in get_args(View)}
 
 
-def add_fence(config: MkDocsConfig) -> None:
-    """Superfences changes how every code block is drawn, so a site that has no such fence is not given it."""
-    loaded = next((name for name in (_SUPERFENCES, "pymdownx.extra") if name in config.markdown_extensions), None)
-    if loaded is None:
-        if not any(
-            re.search(rb"(```|~~~) *runatlas\b", file.read_bytes())
-            for file in Path(config.docs_dir).rglob("*.md")
-            if file.is_file()
-        ):
-            return
-        config.markdown_extensions.append(_SUPERFENCES)
-    settings = config.mdx_configs.setdefault(loaded or _SUPERFENCES, {})
-    if loaded == "pymdownx.extra":
-        settings = settings.setdefault(_SUPERFENCES, {})
-    others = [fence for fence in settings.get("custom_fences", ()) if fence.get("name") != "runatlas"]
-    settings["custom_fences"] = [*others, {"name": "runatlas", "class": "runatlas", "format": _hold_place}]
+class WrittenPage(NamedTuple):
+    """A hand-written page: its file in the docs folder, and its file in the site."""
+
+    source: str
+    destination: str
+    has_password: bool = False
 
 
-def _hold_place(source: str, *_: Any, **__: Any) -> str:
-    # Superfences swallows a formatter's errors, and does not say which page it is on. So the work is done later.
-    return f'<div data-runatlas-fence="{source.encode().hex()}"></div>'
+def hold_place(source: str) -> str:
+    """The HTML that stands for a fence until `Weaver.resolve` draws it."""
+    return f'<div data-runatlas-fence="{source.encode(errors="replace").hex()}"></div>'
 
 
 class Weaver:
@@ -69,26 +54,25 @@ class Weaver:
         self._site, self._prefix, self._banner = site, prefix, banner
         self._embeds: list[str] = []
 
-    def resolve(self, content: str, page: Page) -> str:
+    def resolve(self, content: str, page: WrittenPage) -> str:
         """Gives each `session:` link its address, and draws each fence, leaving a mark in its place."""
         site = self._site
         if site is None:
             return _LINK.sub(r"\1", _FENCE.sub("", content))
-        root = "../" * page.file.dest_uri.count("/") + self._prefix
+        root = "../" * page.destination.count("/") + self._prefix
         links = replace(site.links, root=root)
-
-        source = page.file.src_uri
+        source = page.source
 
         def fence(match: re.Match[str]) -> str:
             given = _fence_settings(bytes.fromhex(match[1]).decode())
             named = given.get("session")
             try:
-                if has_password(page):
+                if page.has_password:
                     raise RunatlasError("the encryptcontent plugin cannot put a picture behind this page's password.")
                 self._embeds.append(_picture(site, given, links))
             except RunatlasError as error:
                 log.warning("runatlas: %s: in a runatlas fence, %s", source, error)
-                href = _nearest_address(site, named, "", links) if named and not has_password(page) else None
+                href = _nearest_address(site, named, "", links) if named and not page.has_password else None
                 return str(render("embed_missing.html", href=href))
             if named:
                 warn_if_unexported(site.sessions, site.sessions.find(named).id, f"{source}: a runatlas fence")

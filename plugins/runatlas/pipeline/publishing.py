@@ -1,0 +1,101 @@
+"""What every build of a site must do, whichever program makes it: hold back the sources, and say what it publishes."""
+
+import logging
+from collections.abc import Collection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from runatlas.analysis.titles import short_id
+from runatlas.analysis.wording import plural
+from runatlas.pages.render import render
+from runatlas.pipeline.exclusions import unchecked_exclusions
+from runatlas.pipeline.sessions import Sessions
+from runatlas.pipeline.site import Site
+from runatlas.privacy.kinds_of_text import kinds_of_text, warning_at
+from runatlas.settings import AUTO, Settings
+
+log = logging.getLogger("mkdocs.plugins.runatlas")
+
+PAGES_LIMIT_BYTES = 10**9
+_WARN_FROM_BYTES = PAGES_LIMIT_BYTES // 2
+_TRANSCRIPT_ENDINGS = (".jsonl", ".json", ".jsonl.gz", ".jsonl.zst", ".jsonl.record")
+
+
+class SourcesInDocs:
+    """The files of the docs folder that runatlas reads. A site generator would copy them to the site, ungated."""
+
+    def __init__(self, settings: Settings) -> None:
+        docs = self._docs = settings.docs_dir
+        named = [Path(source.path) for source in settings.sources if source.path != AUTO]
+        folders = [*named, settings.project_dir]
+        self._whole_folders = [folder for folder in folders if folder != docs and folder.is_relative_to(docs)]
+        self._docs_are_a_source = any(docs.is_relative_to(folder) for folder in folders)
+
+    def __contains__(self, file: Path) -> bool:
+        if self._docs_are_a_source and file.name.endswith(_TRANSCRIPT_ENDINGS) and file.is_relative_to(self._docs):
+            return True
+        return any(file.is_relative_to(folder) for folder in self._whole_folders)
+
+
+def unexported_banner(site: Site) -> str:
+    """HTML that says how many sessions a deploy would leave out. Empty if none."""
+    count = len(site.sessions.unexported)
+    if not count:
+        return ""
+    return str(render("unexported_banner.html", sessions=plural(count, "session")))
+
+
+def svg_link_attribute(features: Collection[str] | None) -> str:
+    """How to spell a link inside a picture, given the features of the theme.
+
+    Material's instant navigation assigns to every `href` of a page, which fails inside an SVG. It passes over the
+    older spelling, which browsers follow too.
+    """
+    if "navigation.instant" in (features or ()):
+        return "xlink:href"
+    return "href"
+
+
+def with_help_for_missing_sessions(html: str, settings: Settings) -> str:
+    """The theme's 404 page, with how to publish the session or thread that a link asks for."""
+    folder = f"/{settings.prefix}"
+    atlas_url = urlsplit(settings.site_url or "").path.rstrip("/") + folder
+    return html.replace("</h1>", "</h1>" + str(render("not_found.html", folder=folder, atlas_url=atlas_url)), 1)
+
+
+def warn_if_unexported(sessions: Sessions, session_id: str, where: str) -> None:
+    """Says that what a hand-written page names, at `where`, will be missing from the published site."""
+    if session_id in sessions.unexported:
+        # A WARNING would fail `--strict` for someone who only reads on this machine.
+        log.info(
+            "runatlas: WARNING: %s names a session that is not exported, so the published site will lack it; "
+            "run `runatlas export %s`.",
+            where,
+            short_id(session_id),
+        )
+
+
+def announce(command: str, site: Site, size_bytes: int) -> None:
+    """Logs what the build holds, and warns of private text and of a site too large to host."""
+    sessions, level = site.sessions.with_pages, site.sessions.view.level
+    line = (
+        f"runatlas: {'serving' if command == 'serve' else 'publishing'} {plural(len(sessions), 'session')} at {level}"
+    )
+    if (local := site.settings.local) and local.sources != site.settings.sources:
+        omitted = len(Sessions(local).with_pages.keys() - sessions.keys())
+        line += f"; left out {plural(omitted, 'local session')} that `runatlas export` has not written"
+    elif command == "build":
+        unexported = len(site.sessions.unexported)
+        line += f"; {unexported:,} from transcripts, not exported" if unexported else ""
+    log.info(line)
+    if command == "serve":
+        return
+    log.info("runatlas: %s", kinds_of_text(level))
+    for unchecked in unchecked_exclusions(site.sessions):
+        log.info("runatlas: WARNING: %s", unchecked)
+    warning = warning_at(level, "the site holds")
+    if warning:
+        # A WARNING would fail `--strict` for a level that the user has chosen.
+        log.info("runatlas: WARNING: %s", warning)
+    if size_bytes > _WARN_FROM_BYTES:
+        log.warning("runatlas: the atlas takes %d MB; GitHub Pages allows 1,000. See `exclude`.", size_bytes // 10**6)
