@@ -28,6 +28,7 @@ nav:
       - harnesses.md
       - provenance.md
       - publishing.md
+      - zensical.md
       - scenes.md
       - project-graph.md
       - reference.md
