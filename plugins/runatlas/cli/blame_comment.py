@@ -6,8 +6,8 @@ from runatlas.analysis.status import recorded
 from runatlas.analysis.summary import FindingSummary, SessionSummary
 from runatlas.analysis.titles import short_id
 from runatlas.analysis.wording import duration, minute, plural, shorten
-from runatlas.cli.pasting import as_markdown_text
 from runatlas.draw.symbols import provenance_words
+from runatlas.pages.forge_markdown import as_markdown_text
 from runatlas.pages.page import Links
 from runatlas.pipeline.blame.work import Part, Work
 

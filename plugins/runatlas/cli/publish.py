@@ -68,7 +68,8 @@ def export_command(settings: Settings, ids: tuple[str, ...], everything: bool, o
 def link_command(settings: Settings, session: str, agent: str | None, turn: str | None, call: str | None) -> None:
     """Print the public URL of a session, agent, turn or call, and a line of Markdown for a discussion."""
     from runatlas.cli.mike_versions import version_folder
-    from runatlas.cli.pasting import as_markdown_text, warn_if_unexported
+    from runatlas.cli.pasting import warn_if_unexported
+    from runatlas.pages.forge_markdown import as_markdown_text
     from runatlas.pages.session import session_path
     from runatlas.pipeline.link_target import link_target
     from runatlas.pipeline.sessions import Sessions

@@ -7,8 +7,9 @@ import click
 from runatlas.analysis.weeks.calendar import read_week, week_name
 from runatlas.analysis.weeks.totals import Week, week_before, weeks_of
 from runatlas.cli.options import with_settings
+from runatlas.cli.pasting import public_atlas_url
 from runatlas.errors import RunatlasError
-from runatlas.pages.page import Links
+from runatlas.pages.page import Links, week_path
 from runatlas.pages.weeks.as_json import week_json
 from runatlas.pages.weeks.tables import WeekView
 from runatlas.pages.weeks.text import markdown_lines, plain_lines
@@ -33,7 +34,7 @@ def report_command(settings: Settings, week: str | None, as_json: bool, markdown
     if as_json:
         click.echo(json.dumps(week_json(chosen) | {"week_before": week_json(before)}, indent=2))
         return
-    view = WeekView(chosen, before, _links(settings))
+    view = WeekView(chosen, before, _links(settings, chosen))
     lines = markdown_lines(view, linked=bool(view.links.root)) if markdown else plain_lines(view)
     click.echo("\n".join(lines))
 
@@ -51,8 +52,8 @@ def _choose(weeks: list[Week], number: int | None) -> Week:
     return nearest
 
 
-def _links(settings: Settings) -> Links:
+def _links(settings: Settings, week: Week) -> Links:
     """Published addresses if `site_url` is set, and else ones relative to the prefix."""
     if not settings.site_url:
         return Links()
-    return Links(f"{settings.site_url.rstrip('/')}/{settings.prefix}")
+    return Links(public_atlas_url(settings, week_path(week.name)) or "")

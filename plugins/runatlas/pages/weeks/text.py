@@ -1,9 +1,9 @@
 """A week for a terminal, and as Markdown to paste."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from runatlas.analysis.wording import shorten
+from runatlas.pages.forge_markdown import as_markdown_text
 from runatlas.pages.weeks.tables import Link, Table, WeekView, period
 
 _MOST_NAME = 72
@@ -39,7 +39,7 @@ def markdown_lines(view: WeekView, linked: bool) -> Iterator[str]:
     yield from _markdown_table(("Figure", f"#{view.week.name}", f"#{view.before.name}", "Provenance"), figures)
     for finding in view.findings():
         yield ""
-        yield f"{_escaped(finding.words)} {_markdown_link(finding.link, linked)} ({finding.provenance})"
+        yield f"{as_markdown_text(finding.words)} {_markdown_link(finding.link, linked)} ({finding.provenance})"
     for table in view.tables():
         yield from _markdown_section(table, linked)
     if view.week.spend.is_lower_bound:
@@ -64,11 +64,11 @@ def _aligned(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator
 def _markdown_section(table: Table, linked: bool) -> Iterator[str]:
     yield from ("", f"### {table.title} ({table.provenance})", "")
     if table.note:
-        yield from (_escaped(table.note), "")
+        yield from (as_markdown_text(table.note), "")
     rows = []
     for row in table.rows:
         first = row.steps[0] if row.steps else row.name
-        rows.append((_markdown_link(Link(row.name.text, first.href), linked), *map(_escaped, row.values)))
+        rows.append((_markdown_link(Link(row.name.text, first.href), linked), *map(as_markdown_text, row.values)))
     yield from _markdown_table(table.headings, rows)
     if table.more_rows:
         yield from ("", f"And {table.more_rows:,} more.")
@@ -82,10 +82,5 @@ def _markdown_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> I
 
 def _markdown_link(link: Link, linked: bool) -> str:
     if linked and link.href:
-        return f"[{_escaped(link.text)}]({link.href})"
-    return _escaped(link.text)
-
-
-def _escaped(text: str) -> str:
-    """Character references are text in every dialect of Markdown, where a backslash is not."""
-    return re.sub(r"[\\`*_\[\]<>|&~]", lambda found: f"&#{ord(found[0])};", " ".join(text.split()))
+        return f"[{as_markdown_text(link.text)}]({link.href})"
+    return as_markdown_text(link.text)
