@@ -18,6 +18,7 @@ MARK_TEXT = "RUNATLAS-BODY"
 # It is a heading so that the theme adds none of its own.
 MARK = f"<h1>{MARK_TEXT}</h1>"
 BODY = re.compile(rf"<h1[^>]*>\s*{MARK_TEXT}\s*</h1>")
+_INDENTATION = re.compile(r"(<(pre|textarea|script|style)\b.*?</\2>)|(\n)[ \t\n]+", re.DOTALL | re.IGNORECASE)
 
 
 def real_pages(site: Site) -> dict[str, str]:
@@ -47,4 +48,9 @@ def read_halves(file: Path) -> tuple[str, str]:
     parts = BODY.split(file.read_text("utf-8")) if file.is_file() else []
     if len(parts) != 2:
         raise RunatlasError(f"{file}: the theme or another plugin dropped this page's content.")
-    return parts[0], parts[1]
+    return _unindented(parts[0]), _unindented(parts[1])
+
+
+def _unindented(html: str) -> str:
+    """A quarter of Material's frame is blank lines and indentation, and every page repeats the frame."""
+    return _INDENTATION.sub(r"\1\3", html)
