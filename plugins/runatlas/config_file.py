@@ -1,5 +1,7 @@
 """Reads `mkdocs.yml` or `zensical.toml` as it is written, without loading the theme or the plugins that it names."""
 
+import os
+import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +13,12 @@ from runatlas.repository import Repository
 
 PLUGIN = "runatlas"
 ZENSICAL_TOML = "zensical.toml"
+
+_NAMES = ("mkdocs.yml", "mkdocs.yaml", "properdocs.yml", "properdocs.yaml", ZENSICAL_TOML)
+# A site below one of these is not the repo's own.
+_NOT_OWN = frozenset({"node_modules", "vendor", "third_party", "examples", "fixtures", "test", "tests", "testdata"})
+_DEEPEST_SITE = 3
+_NAMES_PLUGIN = re.compile(rb"(?m)^[^#\n]*\brunatlas\b")
 
 # The settings that keep something out of a trace file.
 _GUARDS = ("privacy", "redact", "exclude")
@@ -32,15 +40,35 @@ class _Unknown:
 
 
 def find_config(here: Path) -> Path:
-    """The nearest `mkdocs.yml` or `zensical.toml` up to the repo's root, or where a `mkdocs.yml` would be."""
+    """The nearest `mkdocs.yml` or `zensical.toml` up to the repo's root, else a subfolder's that names the plugin.
+
+    If there is neither, it is where a `mkdocs.yml` would be.
+    """
     repository = Repository(here)
     for folder in (here, *here.parents):
-        for name in ("mkdocs.yml", "mkdocs.yaml", "properdocs.yml", "properdocs.yaml", ZENSICAL_TOML):
+        for name in _NAMES:
             if (folder / name).is_file():
                 return folder / name
         if repository.git_dir and folder.resolve() == repository.root:
-            return folder / "mkdocs.yml"
+            ours = [path for path in configs_below(folder) if _NAMES_PLUGIN.search(path.read_bytes())]
+            return ours[0] if len(ours) == 1 else folder / "mkdocs.yml"
     return here / "mkdocs.yml"
+
+
+def configs_below(folder: Path, depth: int = _DEEPEST_SITE) -> Iterator[Path]:
+    """The sites in subfolders, leaving out those of other repos, of dependencies and of tests."""
+    _, subfolders, _ = next(os.walk(folder), ("", [], []))
+    for name in sorted(subfolders):
+        below = folder / name
+        if name.startswith(".") or name in _NOT_OWN or os.path.islink(below):
+            continue
+        if os.path.exists(below / ".git") or os.path.exists(below / "pyvenv.cfg"):
+            continue
+        config = next(filter(os.path.isfile, (below / file_name for file_name in _NAMES)), None)
+        if config:
+            yield config
+        elif depth > 1:
+            yield from configs_below(below, depth - 1)
 
 
 def find_settings(here: Path) -> Path:

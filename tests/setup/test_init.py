@@ -11,9 +11,12 @@ from click.testing import CliRunner
 
 from runatlas.cli import main
 from runatlas.setup.requirement import requirement
+from tests.running import run
+from tests.transcripts import FIRST, family
 
 WORKFLOW = ".github/workflows/pages.yml"
-HOOK = {"hooks": [{"type": "command", "command": "runatlas hook || true"}]}
+PAGES = "https://team.github.io/shop/"
+HOOK = {"hooks": [{"type": "command", "command": "runatlas hook ; exit 0"}]}
 FROM_GIT = {"url": "https://git.example.org/a/b.git", "vcs_info": {"vcs": "git", "commit_id": "abc123"}}
 
 
@@ -79,7 +82,7 @@ def test_a_site_in_a_subfolder_is_edited_there_and_built_from_the_root(repo, mon
     (repo / "web/mkdocs.yaml").chmod(0o640)
     monkeypatch.chdir(repo / "web")
     init()
-    assert contents(repo)["web/mkdocs.yaml"] == "plugins: [tags, runatlas] # few\r\n"
+    assert contents(repo)["web/mkdocs.yaml"] == f"plugins: [tags, runatlas] # few\r\nsite_url: {PAGES}\r\n"
     assert (repo / "web/mkdocs.yaml").stat().st_mode & 0o777 == 0o640
     assert yaml.safe_load((repo / WORKFLOW).read_text())["env"] == {"CONFIG": "web/mkdocs.yaml"}
 
@@ -98,7 +101,11 @@ def test_the_workflow_passes_actionlint(repo):
     if not shutil.which("actionlint"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("actionlint is not on the PATH")
     init()
-    result = subprocess.run(["actionlint", WORKFLOW], capture_output=True, text=True)
+    result = subprocess.run(
+        ["actionlint", WORKFLOW, Path(__file__).parents[2] / ".github/workflows/checks.yml"],
+        capture_output=True,
+        text=True,
+    )
     assert (result.returncode, result.stdout) == (0, "")
 
 
@@ -138,6 +145,7 @@ def test_damaged_settings_stop_init_before_it_writes_anything(repo, text):
     [
         (FROM_GIT | {"url": "https://me:pw@example.org/b"}, "mkdocs-runatlas @ git+https://example.org/b@abc123"),
         (FROM_GIT | {"url": "ssh://git@example.org/b"}, "mkdocs-runatlas @ git+ssh://git@example.org/b@abc123"),
+        (FROM_GIT | {"url": "ssh://git@github.com/a/b"}, "mkdocs-runatlas @ git+https://github.com/a/b@abc123"),
         ({"url": "https://example.org/a.whl?sig=1"}, "mkdocs-runatlas @ https://example.org/a.whl"),
         ({"url": "file:///srv/shop"}, "."),
         ({"url": "file:///srv/shop/vendor/a.whl"}, "./vendor/a.whl"),
@@ -179,3 +187,82 @@ def test_the_sites_own_theme_and_plugins_join_the_requirements(repo, monkeypatch
     write(repo / "mkdocs.yml", "site_name: Shop\ntheme: material\nplugins:\n  - search\n  - tidy: {level: 2}\n")
     init()
     assert (repo / "requirements-docs.txt").read_text().splitlines()[2:] == ["mkdocs-tidy==1.2"]
+
+
+def test_from_the_root_the_site_in_a_subfolder_is_found_and_gets_the_exports(repo, home):
+    for folder in ("web/manual", "node_modules/other", "tests/sample"):
+        write(repo / folder / "mkdocs.yml", "site_name: Shop\n")
+    assert "commit web/manual/traces/ and push" in init().stdout
+    assert not (repo / "mkdocs.yml").exists() and not (repo / "docs").exists()
+    assert yaml.safe_load((repo / WORKFLOW).read_text())["env"] == {"CONFIG": "web/manual/mkdocs.yml"}
+    family(cwd=repo).write(home / ".claude/projects")
+    run("export", "--all")
+    assert (repo / f"web/manual/traces/{FIRST}.json").is_file()
+
+
+def test_among_several_sites_none_is_guessed(repo):
+    for folder in ("api", "guide"):
+        write(repo / folder / "mkdocs.yml", "site_name: Shop\n")
+    assert "several sites (api/mkdocs.yml, guide/mkdocs.yml)" in init().stderr
+    assert len(contents(repo)) == 2
+
+
+@pytest.mark.parametrize(
+    ("files", "url", "said"),
+    [
+        ({"mkdocs.yml": "site_name: Shop\n"}, PAGES, "site_url is now"),
+        ({"mkdocs.yml": "site_name: >-\n  Shop\n"}, PAGES, "site_url is now"),
+        ({"mkdocs.yml": "site_name: Shop\n", "docs/CNAME": "shop.example\r\n"}, "https://shop.example/", "is now"),
+        ({"mkdocs.yml": "site_name: Shop\nsite_url: ''\n"}, "", "Set site_url"),
+        ({"mkdocs.yml": "site_name: Shop\n", ".git/config": ""}, None, "Set site_url"),
+        ({"mkdocs.yml": "INHERIT: a.yml\nsite_name: Shop\n", "a.yml": "site_url: https://a.example/"}, None, None),
+    ],
+)
+def test_an_existing_site_gets_its_address_or_is_told_to(repo, files, url, said):
+    for name, text in files.items():
+        write(repo / name, text)
+    output = init().stdout
+    config = yaml.safe_load((repo / "mkdocs.yml").read_text())
+    assert (config["site_name"], config.get("site_url")) == ("Shop", url)
+    assert said in output if said else "site_url" not in output
+
+
+@pytest.mark.parametrize(
+    ("url", "said"),
+    [
+        ("ssh://git@example.org/b", "cannot install from ssh://git@example.org/b@abc123: it has no SSH key"),
+        ("https://10.1.2.3:8443/b", "is on a private network"),
+        ("https://git.shop.internal/b", "is on a private network"),
+        ("https://me:hunter2@example.org/b", "from https://example.org/b@abc123 without credentials"),
+    ],
+)
+def test_an_address_that_the_workflow_may_not_reach_is_said(repo, monkeypatch, url, said):
+    monkeypatch.setattr("runatlas.setup.init.installed_from", lambda: json.dumps(FROM_GIT | {"url": url}))
+    assert said in init().stdout
+
+
+def test_the_earlier_hook_command_is_brought_up_to_date(repo):
+    settings = json.dumps({"hooks": {"SessionEnd": [HOOK]}})
+    write(repo / ".claude/settings.json", settings.replace("; exit 0", "|| true"))
+    init("--hook")
+    assert contents(repo)[".claude/settings.json"] == settings
+
+
+@pytest.mark.parametrize("shell", ["sh", "pwsh"])
+def test_the_hook_command_hands_on_its_input_and_never_fails(repo, shell):
+    program = shutil.which(shell) or pytest.skip(f"{shell} is not on the PATH")
+    init("--hook")
+    (group,) = json.loads(contents(repo)[".claude/settings.json"])["hooks"]["SessionEnd"]
+    command = [program, "-c", group["hooks"][0]["command"]]
+    environment = os.environ | {"PATH": f"{repo}/bin:{os.defpath}", "POWERSHELL_TELEMETRY_OPTOUT": "1"}
+    assert subprocess.run(command, env=environment, input=b"{}\n", capture_output=True).returncode == 0
+    write(repo / "bin/runatlas", '#!/bin/sh\nread event\necho "$* $event"\nexit 3\n')
+    (repo / "bin/runatlas").chmod(0o755)
+    done = subprocess.run(command, env=environment, input=b"{}\n", capture_output=True)
+    assert (done.returncode, done.stdout) == (0, b"hook {}\n")
+
+
+def test_a_zensical_site_gets_the_hook_and_no_second_site(repo):
+    write(repo / "zensical.toml", '[project]\nsite_name = "Shop"\n')
+    assert "runatlas build --zensical" in init("--hook").stdout
+    assert contents(repo).keys() == {"zensical.toml", ".gitignore", ".claude/settings.json"}

@@ -60,6 +60,7 @@ class _Commands(click.Group):
 @click.version_option(package_name="mkdocs-runatlas", prog_name="runatlas")
 def main() -> None:
     """Turn multi-agent coding runs into a static wiki."""
-    # A title in any script must print in any locale.
+    # A title in any script must print in any locale. Into a pipe or a file, Windows would write its ANSI code page.
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="replace")

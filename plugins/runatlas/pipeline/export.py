@@ -65,7 +65,8 @@ def export_trace(
         trace = gate(merged, trace.level or "structure", redact)
         conversation = _with_exported_words(trace, conversation, exported_words, redact)
     data = encode_trace(trace, conversation)
-    if data == before:
+    # On Windows, git checks the file out with CRLF.
+    if before is not None and data == before.replace(b"\r\n", b"\n"):
         return path, "unchanged"
     refuse_if_too_large(data, path)
     write_whole(path, data)

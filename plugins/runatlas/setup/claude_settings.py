@@ -5,13 +5,15 @@ import re
 
 from runatlas.errors import RunatlasError
 
-# The settings are shared, and a teammate may not have runatlas.
-COMMAND = "runatlas hook || true"
+# The settings are shared, and a teammate may not have runatlas. This reads alike in sh and in PowerShell, which
+# has no `true` and before version 7 no `||`. Thanks to the space, cmd.exe passes the rest as ignored arguments.
+COMMAND = "runatlas hook ; exit 0"
+_EARLIER_COMMAND = "runatlas hook || true"
 _OURS = re.compile(r"""runatlas(?:\.exe)?["']?\s+hook\b""")
 
 
 def with_hook(text: str, name: str) -> str:
-    """The settings with a SessionEnd hook, in the file's own indentation. Unchanged if it has the hook."""
+    """The settings with a SessionEnd hook, in the file's own indentation. One that is there is not doubled."""
     try:
         settings = json.loads(text.rstrip() or "{}")
     except (ValueError, RecursionError) as error:
@@ -21,7 +23,7 @@ def with_hook(text: str, name: str) -> str:
     if not isinstance(groups, list):
         raise RunatlasError(f"{name}: expected an object whose hooks.SessionEnd is a list; mend it and run init again.")
     if any(_OURS.search(command) for group in groups for command in _commands(group)):
-        return text
+        return text.replace(json.dumps(_EARLIER_COMMAND), json.dumps(COMMAND))
     groups.append({"hooks": [{"type": "command", "command": COMMAND}]})
     indent = re.search(r'^[ \t]+(?=")', text, re.MULTILINE)
     written = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"

@@ -13,15 +13,25 @@ from string import Template
 from typing import Any
 
 from runatlas.atomic import write_whole
-from runatlas.config_file import find_config, read_config
+from runatlas.config_file import ZENSICAL_TOML, configs_below, find_config, read_config
 from runatlas.errors import RunatlasError
 from runatlas.repository import Repository
+from runatlas.settings import TRACES
 from runatlas.setup.claude_settings import with_hook
-from runatlas.setup.mkdocs_config import with_plugin
-from runatlas.setup.requirement import DISTRIBUTION, installed_from, needed_by, requirement
+from runatlas.setup.mkdocs_config import with_plugin, with_site_url
+from runatlas.setup.requirement import (
+    DISTRIBUTION,
+    addresses_in,
+    installed_from,
+    needed_by,
+    requirement,
+    why_out_of_reach,
+)
 
 WORKFLOW = ".github/workflows/pages.yml"
 REQUIREMENTS = "requirements-docs.txt"
+_SET_SITE_URL = "Set site_url in {}: public links are made from it, and the 404 page needs it for its styles."
+_USE_A_WHEEL = f"commit a wheel (`pip wheel --no-deps -w vendor git+URL`) and name that file in {REQUIREMENTS}"
 _GITHUB_REMOTE = re.compile(r"(?:^|[@/])github\.com[:/]([\w-]+)/([\w.-]+?)(?:\.git)?/?$")
 
 
@@ -41,17 +51,20 @@ class _Plan:
 def initialise(folder: Path, *, hook: bool) -> list[str]:
     """Sets up the repository around a folder, and returns what to tell the user."""
     folder = folder.resolve()
-    config = find_config(folder)
+    config = _choose_config(folder)
     root = Repository(config.parent).root
     plan = _Plan()
-    if config.is_file():
-        text = _read(config)
-        plan.change(config, text, with_plugin(text, config))
+    if config.name == ZENSICAL_TOML:
+        site = read_config(config)
+        plan.advice.append("This site is Zensical's. In your workflow, run `runatlas build --zensical` and the audit.")
     else:
-        _plan_site(plan, config)
-    _plan_workflow(plan, root, config)
-    site = read_config(config) if config.is_file() else {}
-    _plan_requirements(plan, root, site)
+        site = {}
+        if config.is_file():
+            site = _plan_existing_site(plan, config)
+        else:
+            _plan_site(plan, config)
+        _plan_workflow(plan, root, config)
+        _plan_requirements(plan, root, site)
     _plan_gitignore(plan, root, config.parent / str(site.get("site_dir") or "site"))
     if hook:
         _plan_hook(plan, root / ".claude/settings.json")
@@ -59,15 +72,43 @@ def initialise(folder: Path, *, hook: bool) -> list[str]:
     return [*report, "", *plan.advice] if plan.advice else report
 
 
+def _choose_config(folder: Path) -> Path:
+    """The site's configuration, wherever in the repository it lies, or the place for a new one."""
+    config = find_config(folder)
+    if config.is_file():
+        return config
+    found = list(configs_below(folder)) or list(configs_below(config.parent))
+    if len(found) > 1:
+        names = ", ".join(os.path.relpath(path, folder) for path in found)
+        raise RunatlasError(f"there are several sites ({names}); run init in the folder of the one that is to publish.")
+    return found[0] if found else config
+
+
+def _plan_existing_site(plan: _Plan, config: Path) -> dict[str, Any]:
+    """Adds the plugin and `site_url`, and returns the settings as they were."""
+    text = _read(config)
+    with_atlas = changed = with_plugin(text, config)
+    site = read_config(config)
+    if not site.get("site_url"):
+        url = _pages_url(config.parent, config.parent / str(site.get("docs_dir") or "docs"))
+        if url:
+            changed = with_site_url(with_atlas, config, url)
+        if changed == with_atlas:
+            plan.advice.append(_SET_SITE_URL.format(config.name))
+        else:
+            plan.advice.append(f"site_url is now {url}; change it in {config.name} if the site is hosted elsewhere.")
+    plan.change(config, text, changed)
+    return site
+
+
 def _plan_site(plan: _Plan, config: Path) -> None:
     root = config.parent
-    owner, name = _github_repo(root) or (None, root.name)
+    _, name = _github_repo(root) or (None, root.name)
     site = f"site_name: {json.dumps(name, ensure_ascii=False)}\n"
-    if owner:
-        host = f"{owner.lower()}.github.io"
-        site += f"site_url: https://{host}/{'' if name.lower() == host else name + '/'}\n"
+    if url := _pages_url(root, root / "docs"):
+        site += f"site_url: {url}\n"
     else:
-        plan.advice.append("Set site_url in mkdocs.yml: public links are made from it.")
+        plan.advice.append(_SET_SITE_URL.format(config.name))
     plan.create(config, site + _template("mkdocs.yml"))
     if any((root / "docs").rglob("*.md")):
         plan.advice.append("Everything in docs/ becomes part of the site; set docs_dir in mkdocs.yml if it should not.")
@@ -89,7 +130,9 @@ def _plan_workflow(plan: _Plan, root: Path, config: Path) -> None:
         if other.is_file() and re.search(rb"deploy-pages|gh-deploy|gh-pages", other.read_bytes()):
             plan.advice.append(f"{other.relative_to(root)} also deploys to Pages; keep only one of the two.")
     plan.advice.append("On GitHub, set Settings > Pages > Source to GitHub Actions. The site will be public.")
-    plan.advice.append("To publish a session: `runatlas export SESSION`, then commit traces/ and push.")
+    plan.advice.append("Pages from a private repository needs a paid plan.")
+    traces = (config.parent / TRACES).relative_to(root).as_posix()
+    plan.advice.append(f"To publish a session: `runatlas export SESSION`, then commit {traces}/ and push.")
 
 
 def _plan_gitignore(plan: _Plan, root: Path, site_dir: Path) -> None:
@@ -116,8 +159,9 @@ def _plan_requirements(plan: _Plan, root: Path, site: dict[str, Any]) -> None:
     plan.create(path, _template("requirements.txt") + "".join(f"{one}\n" for one in lines))
     text = plan.texts[path] or (path.read_text("utf-8", errors="replace") if path.is_file() else "")
     if re.search(r"""(?mi)^[^#\n]*runatlas|^(?:-e +)?"?\.""", text):
-        return
-    if line:
+        _advise_on_addresses(plan, text, are_new=plan.texts[path] is not None)
+    elif line:
+        _advise_on_addresses(plan, line, are_new=True)
         plan.advice.insert(0, f"Add this line to {REQUIREMENTS}, for the workflow: {line}")
     else:
         plan.advice.insert(
@@ -127,11 +171,38 @@ def _plan_requirements(plan: _Plan, root: Path, site: dict[str, Any]) -> None:
         )
 
 
+def _advise_on_addresses(plan: _Plan, requirements: str, are_new: bool) -> None:
+    for address in addresses_in(requirements):
+        if reason := why_out_of_reach(address):
+            plan.advice.insert(
+                0, f"The workflow cannot install from {address}: {reason}. Give a public address, or {_USE_A_WHEEL}."
+            )
+        elif are_new:
+            plan.advice.append(
+                f"The workflow installs from {address} without credentials. If that is private, {_USE_A_WHEEL}."
+            )
+
+
 def _plan_hook(plan: _Plan, path: Path) -> None:
     text = _read(path, "utf-8-sig") if path.exists() else ""
     plan.change(path, text, with_hook(text, str(path)))
     if plan.texts[path] and (sys.prefix != sys.base_prefix or not shutil.which("runatlas")):
         plan.advice.append("The hook works only if `runatlas` is on the PATH that Claude Code starts with.")
+
+
+def _pages_url(folder: Path, docs_dir: Path) -> str | None:
+    """Where GitHub Pages will serve the site: at the domain in its `CNAME`, or else as `origin` implies."""
+    cname = docs_dir / "CNAME"
+    if cname.is_file() and re.fullmatch(r"[\w.-]+", domain := _read(cname, "utf-8-sig").strip()):
+        return f"https://{domain}/"
+    repo = _github_repo(folder)
+    if repo is None:
+        return None
+    owner, name = repo
+    host = f"{owner.lower()}.github.io"
+    if name.lower() == host:
+        return f"https://{host}/"
+    return f"https://{host}/{name}/"
 
 
 def _github_repo(root: Path) -> tuple[str, str] | None:

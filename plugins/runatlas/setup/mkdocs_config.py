@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +69,20 @@ def with_plugin(text: str, path: Path) -> str:
         except (RunatlasError, RecursionError):
             continue
     raise RunatlasError(f"{path}: cannot add to `plugins` as it is written; add `{PLUGIN}` and run init again.")
+
+
+def with_site_url(text: str, path: Path, url: str) -> str:
+    """Adds `site_url` below `site_name`. Unchanged if it is written already, even as empty, or cannot be added."""
+    settings = load(text, path)
+    if "site_url" in settings:
+        return text
+    name = re.search(r"(?m)^\ufeff?site_name *:", text)
+    for position in (_next_line(text, name.end()) if name else len(text), len(text)):
+        edited = _insert_lines(text, position, [f"site_url: {url}"])
+        with suppress(RunatlasError, RecursionError):
+            if load(edited, path) == {**settings, "site_url": url}:
+                return edited
+    return text
 
 
 def _merged(parent: object, child: object) -> object:

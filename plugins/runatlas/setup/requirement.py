@@ -3,7 +3,9 @@
 Its bare name is never written: on an index that runatlas did not come from, it could be anybody's package.
 """
 
+import ipaddress
 import json
+import re
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,11 @@ from urllib.request import url2pathname
 from runatlas.config_file import plugin_names
 
 DISTRIBUTION = "mkdocs-runatlas"
+
+# These serve a public repository at the same path over HTTPS, which needs no key.
+_PUBLIC_FORGES = ("github.com", "gitlab.com", "codeberg.org", "bitbucket.org")
+_PRIVATE_DOMAINS = (".local", ".internal", ".lan", ".corp", ".home.arpa", ".ts.net")
+_ADDRESS = re.compile(r"(?m)^[^#\n]*?\b(?:\w+\+)?(\w+://[^\s#]+)")
 
 
 def installed_from() -> str | None:
@@ -58,8 +65,28 @@ def requirement(direct_url_json: str | None, repo: Path, name: str = DISTRIBUTIO
         return None
     user, _, host = url.netloc.rpartition("@")
     address = f"{url.scheme}://{'git@' if user == 'git' else ''}{host}{url.path}"
+    if url.scheme == "ssh" and url.hostname in _PUBLIC_FORGES:
+        address = f"https://{url.hostname}{url.path}"
     if vcs:
         address = f"{vcs['vcs']}+{address}@{vcs['commit_id']}"
     if origin.get("subdirectory"):
         address += f"#subdirectory={origin['subdirectory']}"
     return f"{name} @ {address}"
+
+
+def addresses_in(requirements: str) -> list[str]:
+    """The URLs in the text of a requirements file, without any password."""
+    return [re.sub(r"://[^/@]*:[^/@]*@", "://", address) for address in _ADDRESS.findall(requirements)]
+
+
+def why_out_of_reach(address: str) -> str | None:
+    """Why GitHub's runners cannot install from an address. None if the address itself shows no reason."""
+    scheme, _, rest = address.partition("://")
+    host = re.sub(r"^.*@|:\d*$|[][]", "", rest.partition("/")[0]).lower()
+    if scheme == "ssh":
+        return "it has no SSH key"
+    try:
+        is_private = not ipaddress.ip_address(host).is_global
+    except ValueError:
+        is_private = "." not in host or host.endswith(_PRIVATE_DOMAINS)
+    return "that address is on a private network" if is_private else None

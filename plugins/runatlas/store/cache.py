@@ -3,7 +3,7 @@
 import sqlite3
 import zlib
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,8 +20,9 @@ _CHECKSUM_BYTES = 4
 class Cache:
     """Each slot holds one value, which is good only for the key that it was put under. Failures are misses."""
 
-    def __init__(self, db: sqlite3.Connection, path: Path) -> None:
-        self._db, self._path = db, path
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self.is_damaged = False
         self._pending: list[tuple[str, str, bytes]] = []
         self._pending_bytes = 0
 
@@ -65,7 +66,7 @@ class Cache:
         except sqlite3.OperationalError:
             pass
         except sqlite3.DatabaseError:
-            _delete(self._path)
+            self.is_damaged = True
 
 
 @contextmanager
@@ -74,12 +75,16 @@ def open_cache(store: Path) -> Iterator[Cache]:
     try:
         db = _connect(path)
     except (sqlite3.Error, OSError):
-        _delete(path)
+        _discard(path)
         db = sqlite3.connect(":memory:")  # It has no table, so this run only misses.
-    with closing(db):
-        cache = Cache(db, path)
+    cache = Cache(db)
+    try:
         yield cache
         cache.flush()
+    finally:
+        db.close()  # first, since Windows deletes no open file
+        if cache.is_damaged:
+            _discard(path)
 
 
 def delete_cache(store: Path) -> None:
@@ -94,14 +99,24 @@ def _checksum(slot: str, key: str, value: bytes | memoryview) -> bytes:
 def _connect(path: Path) -> sqlite3.Connection:
     create_private(path)
     db = sqlite3.connect(path, timeout=LOCK_WAIT_S, isolation_level=None)
-    db.execute("PRAGMA page_size = 16384")
-    db.execute("PRAGMA synchronous = NORMAL")
-    db.execute("CREATE TABLE IF NOT EXISTS entries (slot TEXT PRIMARY KEY, key TEXT NOT NULL, value BLOB NOT NULL)")
+    try:
+        db.execute("PRAGMA page_size = 16384")
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("CREATE TABLE IF NOT EXISTS entries (slot TEXT PRIMARY KEY, key TEXT NOT NULL, value BLOB NOT NULL)")
+    except sqlite3.Error:
+        db.close()
+        raise
     return db
 
 
 def _cache_path(store: Path) -> Path:
     return store.with_name(f"{store.name}.cache")
+
+
+def _discard(path: Path) -> None:
+    """If another process has it open, Windows refuses, and a later run tries again."""
+    with suppress(PermissionError):
+        _delete(path)
 
 
 def _delete(path: Path) -> None:
