@@ -9,7 +9,7 @@ serve: .venv/.runs
 	$(if $(SOURCE),$(BIN)/runatlas serve --privacy transcript --source "$(SOURCE)",$(BIN)/mkdocs serve)
 
 test: .venv/.develops
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/.develops
 	$(BIN)/ruff check .

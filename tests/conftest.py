@@ -1,5 +1,7 @@
+import gc
 import os
 import shutil
+import sys
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -10,6 +12,7 @@ import pytest
 from hypothesis import settings
 
 from tests.corpora import TEAM
+from tests.reuse import common_folder, filled_once, remember_themes
 from tests.running import spawn
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -18,11 +21,25 @@ settings.load_profile("seeded")
 # Downloaded models stay where they are when the tests move HOME.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
 
+# Or each process that a test starts would compile again all that it imports.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+# As the command sets it. Most tests run the command in this process, whose heap is far larger.
+gc.set_threshold(50_000)
+
 # Without these, every harness's folder lies under HOME. They go now, so that fixtures of a wider scope lack them too.
 _UNSET = ("XDG_", "PI_", "OMP_PROFILE", "CODEX_", "OPENCODE_", "GEMINI_", "RUNATLAS_", "SOURCE_DATE_EPOCH")
 for _name in list(os.environ):
     if _name.startswith(_UNSET):
         del os.environ[_name]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def themes(tmp_path_factory):
+    """Builds in this process share the work on their theme. One in a process of its own runs MkDocs as it comes."""
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        remember_themes(monkeypatch, common_folder(tmp_path_factory, "themes"))
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -58,18 +75,23 @@ class Archive(NamedTuple):
 @pytest.fixture(scope="session")
 def team(shared, tmp_path_factory):
     """The team's corpus in a store, whose transcripts have since been deleted. Tests share it, so change nothing."""
-    folder = tmp_path_factory.mktemp("team")
-    source, store = folder / "source", folder / "team.db"
-    for transcript in (shared / TEAM).rglob("*.jsonl"):
-        copy = source / transcript.relative_to(shared / TEAM)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(transcript, copy)
-    options = ("--source", source, "--store", store)
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        spawn("runatlas", "ingest", *options, cwd=_move_home(tmp_path_factory.mktemp("home"), monkeypatch))
-    shutil.rmtree(source)
-    source.mkdir()
-    return Archive(store, options)
+
+    def ingest(folder):
+        source = folder / "source"
+        for transcript in (shared / TEAM).rglob("*.jsonl"):
+            copy = source / transcript.relative_to(shared / TEAM)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(transcript, copy)
+        with pytest.MonkeyPatch.context() as monkeypatch:
+            home = _move_home(tmp_path_factory.mktemp("home"), monkeypatch)
+            spawn("runatlas", "ingest", "--source", source, "--store", folder / "team.db", cwd=home)
+        shutil.rmtree(source)
+        source.mkdir()
+
+    folder = filled_once(tmp_path_factory, "team", ingest)
+    # A copy for each process, since a build in one would write to the store while another copies it.
+    store = Path(shutil.copy(folder / "team.db", tmp_path_factory.mktemp("team")))
+    return Archive(store, ("--source", folder / "source", "--store", store))
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.pages.sessions import MARKUP, SWARM, crowd, errand, marked_up, team
-from tests.running import spawn
+from tests.reuse import filled_once
+from tests.running import run
 from tests.transcripts import SECOND, family, workflow
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -14,24 +15,36 @@ FIXTURES = Path(__file__).parents[2] / "fixtures"
 
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
-    """Runs `runatlas build` on sessions by host, or on other sources. Returns the folder that holds site and store."""
+    """Runs `runatlas build` on sessions by host, or on other sources. Returns the folder that holds site and store.
 
-    def run(hosts, **settings):
-        folder = tmp_path_factory.mktemp("pages")
+    A site with a name in `shared_as` is built once for all the suite's processes.
+    """
+
+    def fill(folder, hosts, settings):
         for host, sessions in hosts.items():
             for session in sessions:
                 session.write(folder / host)
         settings = {"sources": [{"path": host, "host": host} for host in hosts], "store": "atlas.db", **settings}
         (folder / "mkdocs.yml").write_text(json.dumps({"site_name": "Shop", "plugins": [{"runatlas": settings}]}))
         home = str(tmp_path_factory.mktemp("home"))
-        scratch = {"HOME": home, "CLAUDE_CONFIG_DIR": home, "XDG_CACHE_HOME": home}
-        spawn("runatlas", "build", cwd=folder, SOURCE_DATE_EPOCH="1900000000", **scratch)
+        with pytest.MonkeyPatch.context() as monkeypatch:
+            for name in ("HOME", "CLAUDE_CONFIG_DIR", "XDG_CACHE_HOME"):
+                monkeypatch.setenv(name, home)
+            monkeypatch.setenv("SOURCE_DATE_EPOCH", "1900000000")
+            monkeypatch.chdir(folder)
+            run("build")
         # Material would index the whole site anew on each page that a test opens.
         index = folder / "site/search/search_index.json"
         index.write_text(json.dumps(json.loads(index.read_bytes()) | {"docs": []}))
+
+    def site_of(hosts, shared_as=None, **settings):
+        if shared_as:
+            return filled_once(tmp_path_factory, shared_as, lambda folder: fill(folder, hosts, settings))
+        folder = tmp_path_factory.mktemp("pages")
+        fill(folder, hosts, settings)
         return folder
 
-    return run
+    return site_of
 
 
 @pytest.fixture(scope="session")
@@ -40,6 +53,7 @@ def built(build):
     desk = [family(), workflow(SECOND), crowd(), crowd(SWARM, size=320, lost=1), team()]
     return build(
         {"desk": desk, "laptop": map(errand, range(255))},
+        shared_as="built",
         scenes=str(FIXTURES / "scenes"),
         project_dir=str(FIXTURES / "project-graph"),
     )
@@ -57,4 +71,4 @@ def url(built, serve):
 
 @pytest.fixture(scope="session")
 def hostile_site(build):
-    return build({"desk": map(marked_up, range(len(MARKUP)))}, privacy="transcript") / "site"
+    return build({"desk": map(marked_up, range(len(MARKUP)))}, shared_as="hostile", privacy="transcript") / "site"

@@ -7,7 +7,7 @@ import tarfile
 
 import pytest
 
-from tests.running import contents, git, make_site, run, spawn
+from tests.running import contents, git, make_site, mkdocs, run, spawn
 from tests.transcripts import FIRST, SECOND, THIRD, Session, family, workflow
 
 SITE_URL = "https://example.org/shop/"
@@ -48,7 +48,7 @@ def push(clone):
 
 
 def deploy(remote, folder):
-    said = spawn("mkdocs", "gh-deploy", "--force", "--strict")
+    said = mkdocs("gh-deploy", "--force", "--strict")
     archive = subprocess.run(["git", "archive", "gh-pages"], cwd=remote, capture_output=True, check=True).stdout
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(folder, filter="data")
@@ -92,15 +92,15 @@ def test_a_clone_with_only_trace_files_builds_the_same_pages(sit_at):
     laptop, projects = sit_at("laptop")
     family(cwd=laptop).write(projects)
     workflow(SECOND, cwd=laptop).write(projects)
-    spawn("mkdocs", "build", "--strict")
+    mkdocs("build", "--strict")
     banner = re.compile(rb'<div class="ra"><p class="ra-banner"><b>Local build.*?</div>\n?', re.DOTALL)
     before_export = {name: banner.sub(b"", data) for name, data in contents("site/atlas").items()}
     run("export", "--all")
     push(laptop)
-    spawn("mkdocs", "build", "--strict")
+    mkdocs("build", "--strict")
     assert contents("site/atlas") == before_export
     sit_at("ci")
-    spawn("mkdocs", "build", "--strict")
+    spawn("mkdocs", "build", "--strict")  # another process orders its sets in another way
     assert contents("site/atlas") == before_export
 
 
@@ -136,7 +136,7 @@ def test_another_repos_session_is_not_published_after_a_run_with_scope_all(sit_a
     family(SECOND, cwd=work / "elsewhere").write(projects)
     run("build", "--scope", "all", "--store", laptop / ".git/runatlas/atlas.db", "-d", work / "all")
     assert sessions_in(work / "all") == {FIRST, SECOND}
-    spawn("mkdocs", "build")
+    mkdocs("build")
     run("export", "--all")
     assert not any(SECOND.encode() in data for data in (contents("site") | contents("traces")).values())
 
@@ -157,7 +157,7 @@ def test_a_link_to_an_unpublished_session_says_how_to_publish_it(sit_at, page):
     session = Session(cwd=laptop)
     session.main.prompt(0).reply(1)
     session.write(projects)
-    spawn("mkdocs", "build")
+    mkdocs("build")
 
     def as_pages_does(route):
         file = laptop / "site" / route.request.url.removeprefix(SITE_URL)
