@@ -1,10 +1,11 @@
 """The Jinja environment of all templates. Autoescape keeps transcript text as text."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
@@ -17,12 +18,18 @@ from runatlas.pages.page import NOTES
 from runatlas.readers.registry import HARNESS_TITLES, harness_title
 
 
+class _Environment(Environment):
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """Ours never change, and Jinja's live view of them is slow to copy for each template that a page includes."""
+        return {**self.globals, **(d or {})}
+
+
 @cache
 def _environment() -> Environment:
     # Compiled templates are kept in a private temporary folder, as Python keeps compiled modules.
     # Jinja notices a change in a template, but not in itself or in these options.
     jinja_digest = f"{zlib.crc32(Path(__file__).read_bytes() + version('jinja2').encode()):x}"
-    environment = Environment(
+    environment = _Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=StrictUndefined,

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from functools import cached_property
 from typing import Literal
 
 from markupsafe import Markup
@@ -38,7 +39,7 @@ _TROUBLES = {"error": "Error", "interrupt": "Interrupted"}
 _EXIT_CODE = re.compile(r"\A(Exit code \d+)\n+")
 
 
-class Row(Struct):
+class Row(Struct, dict=True):
     """One step, ready to be drawn."""
 
     shape: Literal["speech", "line", "spawn"]
@@ -60,7 +61,7 @@ class Row(Struct):
     quiet: str | None = None
     """If it may be folded away, the action by which the fold counts it."""
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The most bytes that it takes on a page."""
         words = self.name + self.target + self.note
