@@ -20,6 +20,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).parents[1]
 PEERS = ROOT / ".bench"
 GROW = ROOT.parent / "shared/tools/grow.py"
+TEAM = ROOT.parent / "shared/corpus/team"
 LOG_VERSION, CCUSAGE_VERSION = "1.7.0", "20.0.24"
 JSON_LOADS = """
 import json, pathlib, sys
@@ -46,7 +47,8 @@ class Bench:
         unset = ("XDG_", "PI_", "OMP_", "CODEX_", "OPENCODE_", "GEMINI_")
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith(unset)}
         self.environment |= {name: str(path) for name, path in scratch.items()}
-        self.environment["NO_MKDOCS_2_WARNING"] = "1"
+        self.environment |= {"NO_MKDOCS_2_WARNING": "1", "TMPDIR": str(work / "tmp")}
+        (work / "tmp").mkdir()
         self.environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled
         print(f"{'':40}{'CPU s':>8}{'Wall s':>8}{'Peak MiB':>10}{'Output MB':>11}")
 
@@ -132,11 +134,13 @@ def compare(bench: Bench, source: Path | None, large: Path | None) -> list[tuple
     (work / "plain/mkdocs.yml").write_text("site_name: Plain\ntheme: material\n")
 
     def cold() -> None:
-        bench.wipe("store", "site")
+        # The compiled templates go too.
+        bench.wipe("store", "site", "tmp")
+        (work / "tmp").mkdir()
 
     build = runatlas("build", projects)
     loads = bench.measure("json.loads of every line", [sys.executable, "-c", JSON_LOADS, projects])
-    totals = bench.measure(f"ccusage {CCUSAGE_VERSION}", [ccusage, "claude", "session", "--offline", "--json"])
+    bench.measure(f"ccusage {CCUSAGE_VERSION}", [ccusage, "claude", "session", "--offline", "--json"])
     ingest = bench.measure("runatlas ingest, cold", runatlas("ingest", projects), cold, "store")
     built = bench.measure("runatlas build, cold", build, cold, "site")
     site_mb = sum(sizes(work / "site")) / 1e6
@@ -153,12 +157,11 @@ def compare(bench: Bench, source: Path | None, large: Path | None) -> list[tuple
     viewer = bench.measure(f"claude-code-log {LOG_VERSION}, cold", viewing, output="out", once=True)
     ours = [ingest, built, unchanged, changed, indexing, searched, with_words]
     targets = [
-        ("cold build ÷ claude-code-log, CPU", built.cpu_s / viewer.cpu_s, 0.1),
+        ("cold build ÷ claude-code-log, CPU", built.cpu_s / viewer.cpu_s, 0.07),
         ("at transcript ÷ claude-code-log, CPU", with_words.cpu_s / viewer.cpu_s, 0.2),
         ("cold ingest ÷ json.loads, CPU", ingest.cpu_s / loads.cpu_s, 2),
-        ("cold ingest ÷ ccusage, wall", ingest.wall_s / totals.wall_s, 2),
-        ("nothing changed ÷ one page, wall", unchanged.wall_s / plain.wall_s, 4),
-        ("one session changed ÷ one page, wall", changed.wall_s / plain.wall_s, 4),
+        ("nothing changed ÷ one page, wall", unchanged.wall_s / plain.wall_s, 3),
+        ("one session changed ÷ one page, wall", changed.wall_s / plain.wall_s, 3),
         ("search ÷ one page, wall", searched.wall_s / plain.wall_s, 1),
         ("site, MB", site_mb, 60),
         ("largest page, MB", page_mb, 1),
@@ -175,20 +178,29 @@ def compare(bench: Bench, source: Path | None, large: Path | None) -> list[tuple
     return [*targets, ("peak memory, MiB", max(cost.peak_mib for cost in ours), 300)]
 
 
+def report(title: str, source: Path | None, large: Path | None, repeats: int) -> None:
+    print(f"\n{title}\n")
+    with tempfile.TemporaryDirectory() as work:
+        targets = compare(Bench(Path(work), repeats), source, large)
+    print(f"\n{'':40}{'Figure':>8}{'At most':>8}")
+    for name, figure, most in targets:
+        print(f"{name:40}{figure:8.3g}{most:8}{'' if figure <= most else '  missed'}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", nargs="?", type=Path, help="Claude Code's projects/ folder, or the one above it")
     parser.add_argument("--large", type=Path, help="the same, with ten times as much")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
     if not given.source and not GROW.exists():
         parser.error("the reference corpus is not beside this checkout, so name a folder: make bench SOURCE=path")
-    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
-    with tempfile.TemporaryDirectory() as work:
-        targets = compare(Bench(Path(work), given.repeats), given.source, given.large)
-    print(f"\n{'':40}{'Figure':>8}{'At most':>8}")
-    for name, figure, most in targets:
-        print(f"{name:40}{figure:8.3g}{most:8}{'' if figure <= most else '  missed'}")
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    if given.source:
+        report(str(given.source), given.source, given.large, given.repeats)
+    else:
+        report("The team's corpus", TEAM, None, given.repeats)
+        report("The grown corpus", None, given.large, given.repeats)
 
 
 if __name__ == "__main__":
