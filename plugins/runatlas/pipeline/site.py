@@ -1,6 +1,5 @@
 """Everything that the atlas adds to a site, one piece at a time, so that memory does not grow with the pages."""
 
-import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -145,7 +144,7 @@ class Site:
         for source in self.settings.sources:
             for folder in default_folders() if source.path == AUTO else [Path(source.path)]:
                 if folder.is_relative_to(base) and base != home:
-                    shown = os.path.relpath(folder, base)
+                    shown = folder.relative_to(base).as_posix()
                 else:
                     shown = f"~/{folder.relative_to(home).as_posix()}" if folder.is_relative_to(home) else str(folder)
                 yield self._scrub(shown.encode(errors="replace").decode()) + ("" if folder.exists() else " (not there)")
