@@ -13,7 +13,7 @@ from hypothesis import settings
 
 from tests.corpora import TEAM
 from tests.reuse import common_folder, filled_once, remember_themes
-from tests.running import spawn
+from tests.running import run, spawn
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -92,6 +92,19 @@ def team(shared, tmp_path_factory):
     # A copy for each process, since a build in one would write to the store while another copies it.
     store = Path(shutil.copy(folder / "team.db", tmp_path_factory.mktemp("team")))
     return Archive(store, ("--source", folder / "source", "--store", store))
+
+
+@pytest.fixture(scope="session")
+def team_site(team, tmp_path_factory):
+    """The site of the team's corpus, at the default level. Tests share it, so change nothing."""
+
+    def build(folder):
+        with pytest.MonkeyPatch.context() as monkeypatch:
+            _move_home(tmp_path_factory.mktemp("home"), monkeypatch)
+            monkeypatch.chdir(folder)
+            run("build", *team.options)
+
+    return filled_once(tmp_path_factory, "team-site", build) / "site"
 
 
 @pytest.fixture(scope="session")

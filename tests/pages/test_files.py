@@ -134,10 +134,8 @@ def test_only_the_folders_that_changed_are_drawn_again(tmp_path, monkeypatch):
     assert drawn == [""]
 
 
-def test_the_teams_folders_hold_each_change_inside_a_repo_and_sessions_link_to_them(team, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    run("build", *team.options)
-    atlas = tmp_path / "site/atlas"
+def test_the_teams_folders_hold_each_change_inside_a_repo_and_sessions_link_to_them(team, team_site):
+    atlas = team_site / "atlas"
     pages = {file.parent.name: file.read_text("utf-8") for file in atlas.glob("files/*/index.html")}
     ((changes,),) = query(team.store, "SELECT count(*) FROM file_changes WHERE path NOT LIKE '/%'")
     assert sum(html.count("#call-") for html in pages.values()) == changes == 1030

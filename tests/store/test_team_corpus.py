@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.corpora import TEAM
-from tests.running import query, run
+from tests.running import query
 from tests.store.reading_back import replies
 
 COMMIT = re.compile(r"^\[(.+?) ([0-9a-f]{7,40})\] ", re.MULTILINE)
@@ -75,6 +75,5 @@ def test_the_store_is_a_small_part_of_the_transcripts(team, shared):
     assert team.store.stat().st_size <= 0.15 * transcripts
 
 
-def test_every_session_has_a_page(team, blocks, work):
-    run("build", *team.options)
-    assert {page.parent.name for page in work.glob("site/atlas/sessions/*/index.html")} == blocks.keys()
+def test_every_session_has_a_page(team_site, blocks):
+    assert {page.parent.name for page in team_site.glob("atlas/sessions/*/index.html")} == blocks.keys()
