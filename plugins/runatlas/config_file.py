@@ -103,6 +103,16 @@ def plugin_names(plugins: object) -> list[str]:
     return [name for name, _, _ in _walk(plugins, True, set()) if isinstance(name, str)]
 
 
+def running_plugins(plugins: object) -> dict[str, dict[str, Any]]:
+    """The options of each plugin that is turned on, by its name without Material's `material/`."""
+    running = {}
+    for name, given, is_enabled in _walk(plugins, True, set()):
+        options = given if isinstance(given, dict) else {}
+        if isinstance(name, str) and is_enabled and options.get("enabled") is not False:
+            running[name.removeprefix("material/")] = options
+    return running
+
+
 def plugin_entries(plugins: object) -> list[Entry]:
     """Each entry for runatlas, also inside a plugin that loads others, such as Material's `group`."""
     entries = []

@@ -51,6 +51,12 @@ def read(path):
     return Path(path).read_text()
 
 
+def assert_no_mark_is_left():
+    for name, data in contents("site").items():
+        for mark in (b"RUNATLAS-", b"runatlas-shell", b"runatlas-fence", b"runatlas-notes", b"SUMMARY/"):
+            assert mark not in data, (name, mark)
+
+
 def test_the_site_has_the_pages_of_an_mkdocs_build_with_links_fences_notes_and_search(shop):
     Path("docs/atlas/sessions").mkdir(parents=True)
     Path(f"docs/atlas/sessions/{FIRST[:8]}.md").write_text("A quince. See the [guide](../../guide.md).")
@@ -72,8 +78,26 @@ def test_the_site_has_the_pages_of_an_mkdocs_build_with_links_fences_notes_and_s
     assert f"https://example.org/shop/atlas/sessions/{FIRST}/" in read("site/sitemap.xml")
     (found,) = (item for item in json.loads(read("site/search.json"))["items"] if "quince" in item["text"])
     assert found["location"] == f"atlas/sessions/{FIRST}/" and "Scout" in found["text"]
-    for name, data in contents("site").items():
-        assert b"RUNATLAS-" not in data and b"runatlas-shell" not in data, name
+    assert_no_mark_is_left()
+
+
+@pytest.mark.parametrize(
+    ("plugins", "guide"),
+    [
+        (["offline", "awesome-nav"], "guide.html"),
+        (["literate-nav", "minify: {minify_html: true}", "llmstxt: {sections: {All: ['*.md']}}"], "guide/index.html"),
+    ],
+)
+def test_plugins_that_change_the_addresses_the_nav_or_the_html(shop, plugins, guide):
+    config = read("mkdocs.yml").replace("nav: [index.md, guide.md]", "")
+    Path("mkdocs.yml").write_text(config + "".join(f"  - {plugin}\n" for plugin in plugins))
+    Path("docs/atlas/sessions").mkdir(parents=True)
+    Path(f"docs/atlas/sessions/{FIRST}.md").write_text("A quince.")
+    run("build", "--zensical")
+    assert "Scout" in read(f"site/{guide}") and "session:" not in read(f"site/{guide}")
+    assert "Agent runs" in read("site/index.html")
+    assert "A quince." in read(f"site/atlas/sessions/{FIRST}/index.html")
+    assert_no_mark_is_left()
 
 
 def test_zensical_toml_holds_the_settings_and_no_source_is_published(work):

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from runatlas.config_file import ZENSICAL_TOML, find_config, plugin_names, read_config
+from runatlas.config_file import ZENSICAL_TOML, find_config, plugin_names, read_config, running_plugins
 from runatlas.errors import RunatlasError
 from runatlas.pipeline import publishing
 from runatlas.pipeline.embeds import Weaver
@@ -48,14 +48,16 @@ class ZensicalSite:
         `make_room` is to empty the folder, and is told the names that Zensical has made.
         """
         settings = self.settings
-        directory_urls = self._config.get("use_directory_urls") is not False
+        # The `offline` plugin turns them off.
+        plugins = running_plugins(self._config.get("plugins"))
+        directory_urls = self._config.get("use_directory_urls") is not False and "offline" not in plugins
         with _Warnings() as warnings, tempfile.TemporaryDirectory(prefix="runatlas_") as temporary:
             site = self._atlas(directory_urls)
             workshop = Workshop(Path(temporary).resolve(), settings, {folder, self.site_dir})
             sources = markdown_files(workshop.docs)
             hold_fences(workshop.docs)
             stubs = Stubs(site, workshop.docs) if site else None
-            workshop.build(self._config_file, self._config, stubs.nav_settings(self._config) if stubs else {})
+            workshop.build(self._config_file, self._config, stubs.settle_nav(self._config) if stubs else {})
             make_room({entry.name for entry in workshop.output.iterdir()})
             shutil.copytree(workshop.output, folder, dirs_exist_ok=True)
             banner = publishing.unexported_banner(site) if site else ""

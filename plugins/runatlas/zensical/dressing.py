@@ -20,8 +20,11 @@ _NOTES = re.compile(f"{NOTES_START}(.*?){BODY.pattern}", re.DOTALL)
 # Markdown wraps the mark of a fence in a paragraph when it is inside a list or an admonition.
 _WRAPPED_FENCE = re.compile(r"<p>(<div data-runatlas-fence=[^>]*></div>)</p>")
 _RELATIVE_ADDRESS = re.compile(r'(\s(?:href|src)=")(?![a-zA-Z][\w+.-]*:|[/#?])([^"#?]+)')
-_SOURCE_BUTTON = re.compile(r'<a href="[^"]*/index\.md"[^>]*md-content__button.*?</a>', re.DOTALL)
-_SHELL_IN_SITEMAP = re.compile(rf"<url>\s*<loc>[^<]*/{SHELL}/.*?</url>", re.DOTALL)
+_SOURCE_BUTTON = re.compile(r'<a href="?[^\s>]*/index\.md[^>]*md-content__button.*?</a>', re.DOTALL)
+# A script is matched too, so that HTML in its strings is left alone.
+_TAG = re.compile(r"<script\b.*?</script>|(?P<tag><(?:a|div|img) [^>]*>)", re.DOTALL)
+# A quoted value is matched too, so that nothing inside one is taken for an attribute.
+_ATTRIBUTE = re.compile(r"""=(?:"[^"]*"|'[^']*'|(?P<bare>[^\s>]+))""")
 
 
 def weave(folder: Path, weaver: Weaver, sources: Iterable[str], directory_urls: bool) -> None:
@@ -32,7 +35,7 @@ def weave(folder: Path, weaver: Weaver, sources: Iterable[str], directory_urls: 
         if b"session:" not in data and b"data-runatlas-fence" not in data:
             continue
         address = file.relative_to(folder).as_posix()
-        text = _WRAPPED_FENCE.sub(r"\1", data.decode(errors="surrogateescape"))
+        text = _WRAPPED_FENCE.sub(r"\1", _with_quotes(data.decode(errors="surrogateescape")))
         text = weaver.resolve(text, WrittenPage(source_of.get(address, address), address))
         file.write_bytes(weaver.embed(text).encode(errors="surrogateescape"))
 
@@ -53,7 +56,7 @@ class Dresser:
         real = {path: source for path, source in self._stubs.sources.items() if self._file_of(source).is_file()}
         for source in set(real.values()) - built.keys():
             _remove_from(self._file_of(source), _SOURCE_BUTTON)
-        _remove_from(self._folder / "sitemap.xml", _SHELL_IN_SITEMAP)
+        self._remove_scaffolding(built.keys() - real.values())
         themed = ThemedSite(self._folder, settings.site_name, settings.site_url, frozenset(real), notes)
         writer = Writer(self._site, themed, banner)
         writer.write_all()
@@ -66,10 +69,29 @@ class Dresser:
     def _file_of(self, source: str) -> Path:
         return self._folder / destination(source, self._site.links.directory_urls)
 
+    def _address_of(self, source: str) -> str:
+        address = destination(source, self._site.links.directory_urls)
+        if self._site.links.directory_urls:
+            return address.removesuffix("index.html")
+        return address
+
+    def _remove_scaffolding(self, moved_notes: set[str]) -> None:
+        """Takes what is no page of the finished site out of the sitemap, and out of the llmstxt plugin's files."""
+        gone = [f"{SHELL}/", *map(self._address_of, moved_notes)]
+        if self._stubs.nav_file:
+            for suffix in (".html", ".md"):
+                self._file_of(self._stubs.nav_file).with_suffix(suffix).unlink(missing_ok=True)
+            gone.append(self._address_of(self._stubs.nav_file))
+        addresses = "|".join(map(re.escape, gone))
+        _remove_from(self._folder / "sitemap.xml", re.compile(rf"(?s)<url>\s*<loc>[^<]*/(?:{addresses}).*?</url>"))
+        line_with_a_mark = re.compile(rf"(?m)^.*(?:/(?:{addresses})|{MARK_TEXT}).*\n?")
+        for file in (*self._folder.glob("llms*.txt"), *(self._folder / self._prefix).rglob("*.md")):
+            _remove_from(file, line_with_a_mark)
+
     def _take_notes(self, source: str, path: str) -> str:
         """The HTML of a page of notes. What stays at its address is a shell, or else leads to the page at `path`."""
         file = self._file_of(source)
-        text = file.read_text("utf-8")
+        text = _with_quotes(file.read_text("utf-8"))
         found = _NOTES.search(text)
         if not found:
             return ""
@@ -86,6 +108,9 @@ class Dresser:
         if not index_file.is_file():
             return
         index = json.loads(index_file.read_bytes())
+        if self._stubs.nav_file:
+            address = self._address_of(self._stubs.nav_file)
+            index["items"] = [item for item in index["items"] if item["location"] != address]
         self._point_at_our_pages(index["items"])
         more_fields = {"level": 1, "path": [self._site.front_pages[""]], "tags": []}
         index["items"] = with_entries(index["items"], self._site, entries, more_fields)
@@ -97,16 +122,21 @@ class Dresser:
 
     def _point_at_our_pages(self, items: list[dict[str, Any]]) -> None:
         """Takes the mark out of what Zensical has indexed, and has notes found on the page where they now are."""
-        moved = {}
-        for source, path in self._stubs.notes.items():
-            address = destination(source, self._site.links.directory_urls)
-            if self._site.links.directory_urls:
-                address = address.removesuffix("index.html")
-            moved[address] = self._prefix + self._site.links.page(path)
+        notes, links = self._stubs.notes, self._site.links
+        moved = {self._address_of(source): self._prefix + links.page(path) for source, path in notes.items()}
         for item in items:
             address, hash_sign, anchor = item["location"].partition("#")
             item["location"] = moved.get(address, address) + hash_sign + anchor
             item["text"] = item["text"].replace(MARK_TEXT, "")
+
+
+def _with_quotes(page: str) -> str:
+    """Gives back the quotes that the minify plugin takes from the attributes of links and marks."""
+
+    def quoted(attribute: re.Match[str]) -> str:
+        return f'="{attribute["bare"]}"' if attribute["bare"] else attribute[0]
+
+    return _TAG.sub(lambda found: _ATTRIBUTE.sub(quoted, found[0]) if found["tag"] else found[0], page)
 
 
 def _relative(address: str, start: str) -> str:

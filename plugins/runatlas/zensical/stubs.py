@@ -6,10 +6,10 @@ from typing import Any
 
 import yaml
 
-from runatlas.config_file import nav_targets
+from runatlas.config_file import nav_targets, running_plugins
 from runatlas.pipeline.embeds import hold_place
 from runatlas.pipeline.notes import find_notes
-from runatlas.pipeline.shells import MARK, real_pages, stub_settings, title_of
+from runatlas.pipeline.shells import MARK, SHELL, real_pages, stub_settings, title_of
 from runatlas.pipeline.site import Site
 
 NOTES_START = '<div data-runatlas-notes="start"></div>'
@@ -63,6 +63,8 @@ class Stubs:
         """The source of each page of notes, to the path of its page."""
         self.sources: dict[str, str] = {}
         """The path of each real page, to its source. Notes are one if Zensical puts them at its address."""
+        self.nav_file: str | None = None
+        """A list that was added for literate-nav. Zensical makes a page of it too."""
         for source, path in self.notes.items():
             self._mark_notes(source, path)
             if destination(source, site.links.directory_urls) == f"{prefix}{path}index.html":
@@ -72,8 +74,8 @@ class Stubs:
                 self.sources[path] = f"{prefix}{path}index.md"
                 _write_page(docs / self.sources[path], _LAYOUT | stub_settings(title), MARK)
 
-    def nav_settings(self, config: dict[str, Any]) -> dict[str, Any]:
-        """The settings that give the atlas one entry at the end of the nav, unless the nav already leads to it."""
+    def settle_nav(self, config: dict[str, Any]) -> dict[str, Any]:
+        """Gives the atlas one entry in the nav, unless that already leads to it. Returns the settings to change."""
         front = self.sources[""]
         ours = {*self.sources.values(), *self.notes}
         hidden = [f"/{source}" for source in sorted(ours - {front})]
@@ -81,7 +83,27 @@ class Stubs:
         nav = config.get("nav")
         if nav and isinstance(nav, list) and ours.isdisjoint(nav_targets(nav)):
             settings["nav"] = [*nav, {self._site.front_pages[""]: front}]
+        # These two make a nav from the files, and pay no heed to `not_in_nav`.
+        plugins = running_plugins(config.get("plugins"))
+        prefix = self._site.settings.prefix
+        if "awesome-nav" in plugins:
+            _write(self._docs / prefix / SHELL / plugins["awesome-nav"].get("filename", ".nav.yml"), "hide: true\n")
+        if "literate-nav" in plugins and prefix:
+            self._write_literate_nav(prefix + plugins["literate-nav"].get("nav_file", "SUMMARY.md"), ours - {front})
         return settings
+
+    def _write_literate_nav(self, source: str, hidden: set[str]) -> None:
+        """Lists the overview and the user's own pages in the atlas's folder, unless the user has such a list."""
+        if (self._docs / source).exists():
+            return
+        prefix = self._site.settings.prefix
+        front = self.sources[""].removeprefix(prefix)
+        titles = {front: self._site.front_pages[""]}
+        for name in markdown_files(self._docs / prefix):
+            if prefix + name not in hidden:
+                titles.setdefault(name, name.removesuffix(".md").capitalize())
+        _write(self._docs / source, "".join(f"* [{title}]({name})\n" for name, title in titles.items()))
+        self.nav_file = source
 
     def _mark_notes(self, source: str, path: str) -> None:
         meta, text = _split_front_matter(_read(self._docs / source))
