@@ -1,3 +1,5 @@
+import tracemalloc
+
 import msgspec
 import pytest
 from hypothesis import given
@@ -23,6 +25,17 @@ def test_a_long_text_keeps_its_ends_and_says_how_much_is_gone(part, limit):
     head, tail = "a" * (limit // 2), "z" * (limit // 2)
     assert words_of("s", part, head + tail) == Words("s", part, head + tail)
     assert words_of("s", part, head + "gone!" + tail) == Words("s", part, head, 5, tail)
+
+
+def test_words_that_have_been_compressed_take_only_their_compressed_size():
+    packer = Packer()
+    tracemalloc.start()
+    for step in range(4000):
+        packer.add(Words(str(step), "output", "x" * 4000))
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert len(packer.chunks) == 15
+    assert held < 2**20
 
 
 def test_no_words_take_no_bytes():

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import runatlas
+from runatlas.readers.claude_code import teammates
 from tests.running import output_tokens, run
 from tests.transcripts import FIRST, SECOND, THIRD, Session
 
@@ -65,6 +66,12 @@ def test_auto_finds_cowork_tasks_and_leaves_their_audit_log(home, app_data):
     audit = {"type": "assistant", "session_id": FIRST, "uuid": "1", "message": session.main.records[1]["message"]}
     (task / "audit.jsonl").write_text(json.dumps(audit) + "\n")
     assert listed("--scope", "all") == {FIRST: 110}
+
+
+def test_a_spawn_is_found_where_it_straddles_the_blocks_of_the_search(monkeypatch):
+    monkeypatch.setattr(teammates, "_SEARCH_BYTES", 7)
+    write(lead(), teammate())
+    assert parents() == {SECOND: "main"}
 
 
 def test_a_teammate_brings_its_own_agents_also_when_one_transcript_is_named():

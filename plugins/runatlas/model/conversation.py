@@ -83,8 +83,10 @@ class Packer(msgspec.Struct):
         if other.chunks:
             self._compress()
             self.chunks += other.chunks
-        for words in other.waiting:
-            self.add(words)
+        self.waiting += other.waiting
+        self.waiting_chars += other.waiting_chars
+        if self.waiting_chars > _CHUNK_CHARS:
+            self._compress()
 
     def packed(self) -> bytes:
         """Empty if there were no words."""
@@ -94,7 +96,9 @@ class Packer(msgspec.Struct):
     def _compress(self) -> None:
         if self.waiting:
             compressor = zstandard.ZstdCompressor(_COMPRESSION_LEVEL, write_checksum=True)
-            self.chunks.append(compressor.compress(msgspec.msgpack.encode(self.waiting)))
+            chunk = compressor.compress(msgspec.msgpack.encode(self.waiting))
+            # Copied, since what zstandard returns holds on to as much memory as the text took.
+            self.chunks.append(bytes(memoryview(chunk)))
             self.waiting = []
             self.waiting_chars = 0
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from runatlas.errors import RunatlasError
 from runatlas.formats import trace_file
-from runatlas.model import Notice, Trace
+from runatlas.model import Notice, Trace, at_least
+from runatlas.model.conversation import pack
 from runatlas.model.files import TRACE_FORMAT, SessionFiles, SourceFile
 from runatlas.model.merge import merge
 from runatlas.model.values import one_line
@@ -93,16 +94,23 @@ def read_cwd(session: SessionFiles) -> str | None:
 def read_session(session: SessionFiles, options: ReadOptions = _WITHOUT_WORDS) -> BuiltSession:
     """Reads one session. A transcript never raises: one unreadable session must not stop a build."""
     if session.format == TRACE_FORMAT:
-        path = Path(session.files[0].path)
-        trace = trace_file.read_trace_file(path)
-        if trace.id != session.session_id:
-            raise RunatlasError(f"{path}: it holds session {trace.id}, so it must be named {trace.id}.json.")
-        return BuiltSession(trace)
+        return _read_trace_file(session, options)
     try:
         return build_session(reader_named(session.format).read(session, options), options.keeps_words)
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
         notice = Notice("unreadable", one_line(session.files[0].name) or "")
         return BuiltSession(Trace(session.session_id, session.format, notices=(notice,)))
+
+
+def _read_trace_file(session: SessionFiles, options: ReadOptions) -> BuiltSession:
+    path = Path(session.files[0].path)
+    trace, words = trace_file.read_with_conversation(path)
+    if trace.id != session.session_id:
+        raise RunatlasError(f"{path}: it holds session {trace.id}, so it must be named {trace.id}.json.")
+    # Below `full`, a trace file has no words.
+    if options.keeps_words and at_least(trace.level, "full"):
+        return BuiltSession(trace, pack(words))
+    return BuiltSession(trace)
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

@@ -5,7 +5,6 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from functools import reduce
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -13,9 +12,8 @@ from msgspec.structs import replace
 
 from runatlas.code_digest import parser_digest
 from runatlas.errors import RunatlasError
-from runatlas.formats.trace_file import read_with_conversation
 from runatlas.model import DAMAGE_WORDS, Trace, at_least
-from runatlas.model.conversation import merge_conversations, pack
+from runatlas.model.conversation import merge_conversations
 from runatlas.model.files import SessionFiles
 from runatlas.model.merge import merge
 from runatlas.readers import checkpoints
@@ -98,12 +96,9 @@ def _read(found: SessionSource, marks: Checkpoints) -> Reading:
 def _read_part(part: SessionFiles, options: ReadOptions) -> BuiltSession:
     built = read_session(part, options)
     # Only what comes from a trace file has a level, and below `full` such a file has no words.
-    if not at_least(built.trace.level, "full"):
-        return built
-    if not options.keeps_words:
+    if at_least(built.trace.level, "full") and not options.keeps_words:
         return BuiltSession(replace(built.trace, has_conversation=False))
-    _, words = read_with_conversation(Path(part.files[0].path))
-    return BuiltSession(built.trace, pack(words))
+    return built
 
 
 def _damage_lines(found: SessionSource, trace: Trace) -> Iterator[str]:

@@ -11,8 +11,9 @@ from runatlas.analysis.session import SessionReport
 from runatlas.pages.page import Links
 from runatlas.pages.session import Surroundings, session_outputs
 from runatlas.privacy.gate import gate
-from runatlas.readers import claude_code, discovery, jsonl
+from runatlas.readers import discovery, jsonl
 from runatlas.readers.builder.session import build_session
+from runatlas.readers.claude_code.session import read_session
 from runatlas.readers.protocol import ReadOptions
 from tests.running import trace_of
 from tests.transcripts import FIRST, Session, family, tokens, workflow
@@ -102,7 +103,7 @@ def read_and_draw(files):
             Path(folder, name).write_bytes(data)
         # The reader itself, without the net that discovery spreads under it.
         (found,) = discovery.find_sessions(Path(folder))
-        trace = build_session(claude_code.read_session(found, ReadOptions(keeps_words=True)), keeps_words=True).trace
+        trace = build_session(read_session(found, ReadOptions(keeps_words=True)), keeps_words=True).trace
     report = SessionReport(gate(trace, "full"), False, {})
     assert next(session_outputs(report, Links(), Surroundings())).path == f"sessions/{FIRST}/"
 

@@ -16,6 +16,7 @@ from runatlas.readers.builder.references import Made
 from runatlas.readers.events import CallBegan, CallEnded, CallProgressed, CallsAttributed, CallStarted, CallWaits
 
 _LINE_CHARS = 160
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Unanswered(Struct, gc=False):
@@ -163,5 +164,5 @@ def input_text(event: CallStarted) -> str:
 
 def _argument(name: str, value: object) -> str:
     if not isinstance(value, str):
-        return f"{name}: {json.dumps(value, ensure_ascii=False)}"
+        return f"{name}: {_as_json(value)}"
     return f"{name}:\n{value}" if "\n" in value else f"{name}: {value}"

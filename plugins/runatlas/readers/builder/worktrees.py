@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,21 +64,35 @@ def repos_beside(cwd: str | None) -> Iterator[Repository]:
     """The repos of which a folder that is gone may have been a worktree: it lay beside one, under its name."""
     if not cwd or "\0" in cwd or not os.path.isabs(cwd) or os.path.exists(cwd):
         return
-    for folder in (Path(cwd), *Path(cwd).parents):
-        checkouts = [folder.parent / folder.name[: cut.start()] for cut in _SEPARATOR.finditer(folder.name, 1)]
-        if folder.parent.name in ("worktrees", ".worktrees"):
-            checkouts.append(folder.parent.parent / folder.name)
-        if os.path.exists(folder / ".git"):
+    for folder, checkouts in _namesakes(cwd):
+        if _has_git(folder):
             return
-        for checkout in reversed(checkouts):
-            if os.path.exists(checkout / ".git"):
-                yield Repository(checkout)
+        yield from (Repository(checkout) for checkout in checkouts if _has_git(checkout))
 
 
 def shares_a_branch(repository: Repository, branches: Sequence[str]) -> bool:
     """Whether the repo has one of these branches, other than those that any repo may have."""
     telling = set(branches) - _COMMON_BRANCHES - {repository.default_branch}
     return not telling.isdisjoint(repository.branches)
+
+
+@lru_cache(maxsize=4096)
+def _namesakes(cwd: str) -> list[tuple[Path, list[Path]]]:
+    """Each folder from `cwd` upwards, with the checkouts that it may be named for, the likeliest first.
+
+    Every scan asks about every other repo's sessions, and many of them share a folder.
+    """
+    namesakes = []
+    for folder in (Path(cwd), *Path(cwd).parents):
+        checkouts = [folder.parent / folder.name[: cut.start()] for cut in _SEPARATOR.finditer(folder.name, 1)]
+        if folder.parent.name in ("worktrees", ".worktrees"):
+            checkouts.append(folder.parent.parent / folder.name)
+        namesakes.append((folder, checkouts[::-1]))
+    return namesakes
+
+
+def _has_git(folder: Path) -> bool:
+    return os.path.exists(os.path.join(folder, ".git"))
 
 
 def _worktree_name(below: str, branches: Sequence[str]) -> str:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from runatlas.model.files import SessionFiles, SourceFile
 from runatlas.readers.claude_code import layout
-from runatlas.readers.claude_code.session import read_session
 from runatlas.readers.claude_code.tools import BUILT_IN_TOOLS
 from runatlas.readers.drafts import SessionDraft
 from runatlas.readers.protocol import Reader, ReadOptions
@@ -23,6 +22,9 @@ class ClaudeCodeReader(Reader):
         return layout.claim_sessions(files)
 
     def read(self, session: SessionFiles, options: ReadOptions) -> SessionDraft:
+        # Imported here, so that a run with none of these sessions to read does not wait for it.
+        from runatlas.readers.claude_code.session import read_session
+
         return read_session(session, options)
 
     def default_folders(self) -> list[Path]:

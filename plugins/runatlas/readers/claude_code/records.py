@@ -284,9 +284,14 @@ def text_of(raw: Raw) -> str:
 
 
 def _decoded(raw: Raw) -> object:
-    with suppress(ValueError, RecursionError):
+    try:
         return msgspec.json.decode(raw)
-    # The harness cuts long output in the middle of a surrogate pair, and only `json` reads that.
+    except (ValueError, RecursionError):
+        return _decoded_leniently(raw)
+
+
+def _decoded_leniently(raw: Raw) -> object:
+    """The harness cuts long output in the middle of a surrogate pair, and only `json` reads that."""
     with suppress(ValueError, RecursionError):
         value = json.loads(bytes(raw).decode(errors="replace"))
         return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))

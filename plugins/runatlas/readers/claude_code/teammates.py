@@ -3,10 +3,10 @@
 Its lines name its team and itself, and so does the result of the call by which the lead spawned it.
 """
 
-import mmap
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from runatlas.readers.jsonl import NoticeLog
 
 _SPAWNED = "teammate_spawned"
 _LINES_TO_PEEK = 50
+_SEARCH_BYTES = 2**18
 # Names are used again, so a spawn counts only near the teammate's start. Its result may be written a little after.
 _LONGEST_START_MS = 3_600_000
 _LATEST_RESULT_MS = 60_000
@@ -80,11 +81,15 @@ def spawns_in(file: SourceFile) -> tuple[Member, ...]:
 
 def _mentions_a_spawn(file: SourceFile) -> bool:
     """Few transcripts do, and searching is far quicker than parsing."""
-    try:
-        with open(file.path, "rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            return data.find(_SPAWNED.encode()) >= 0
-    except (OSError, ValueError):
-        return False  # It has gone, or is empty.
+    word = _SPAWNED.encode()
+    window = b""
+    # The harness deletes files while we look.
+    with suppress(OSError), open(file.path, "rb") as stream:
+        while block := stream.read(_SEARCH_BYTES):
+            window = window[-len(word) :] + block
+            if word in window:
+                return True
+    return False
 
 
 def _near(start_ms: int | None, spawns: Iterable[tuple[str, int | None]]) -> Iterator[tuple[int, str]]:

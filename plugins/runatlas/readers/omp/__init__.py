@@ -6,7 +6,6 @@ from pathlib import Path
 from runatlas.model.files import SessionFiles, SourceFile
 from runatlas.readers.drafts import SessionDraft
 from runatlas.readers.omp import layout
-from runatlas.readers.omp.session import draft_session
 from runatlas.readers.omp.tools import BUILT_IN_TOOLS
 from runatlas.readers.protocol import Reader, ReadOptions
 
@@ -22,6 +21,9 @@ class OmpReader(Reader):
         return layout.claim_sessions(files)
 
     def read(self, session: SessionFiles, options: ReadOptions) -> SessionDraft:
+        # Imported here, so that a run with none of these sessions to read does not wait for it.
+        from runatlas.readers.omp.session import draft_session
+
         return draft_session(session, options)
 
     def default_folders(self) -> list[Path]:

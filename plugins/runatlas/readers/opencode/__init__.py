@@ -6,7 +6,6 @@ from pathlib import Path
 from runatlas.model.files import SessionFiles, SourceFile
 from runatlas.readers.drafts import SessionDraft
 from runatlas.readers.opencode import layout
-from runatlas.readers.opencode.session import draft_session
 from runatlas.readers.opencode.tools import ACTIONS
 from runatlas.readers.protocol import Reader, ReadOptions
 
@@ -28,6 +27,9 @@ class OpenCodeReader(Reader):
         return layout.passed_over(folder, names)
 
     def read(self, session: SessionFiles, options: ReadOptions) -> SessionDraft:
+        # Imported here, so that a run with none of these sessions to read does not wait for it.
+        from runatlas.readers.opencode.session import draft_session
+
         return draft_session(session, options)
 
     def default_folders(self) -> list[Path]:
