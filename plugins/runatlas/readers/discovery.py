@@ -78,7 +78,8 @@ def walk(folder: Path) -> Iterator[SourceFile]:
             try:
                 if not entry.is_dir():
                     if entry.name.endswith(endings) and entry.is_file():
-                        stat = entry.stat()
+                        # On Windows, `entry.stat()` lags behind a file that is still being written.
+                        stat = os.stat(entry.path)
                         yield SourceFile(entry.path, stat.st_size, stat.st_mtime_ns)
                 elif entry.name not in _NEVER_TRANSCRIPTS and not (entry.is_symlink() and _is_loop(entry.path, linked)):
                     pending.append(entry.path)
