@@ -1,5 +1,5 @@
-import itertools
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -7,17 +7,20 @@ import time
 import urllib.request
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from pathlib import Path
 
 import pytest
 from mkdocs.config import load_config
 
 from runatlas.cli.options import load_settings
-from runatlas.pipeline.watch import Pace, Snapshot, take_snapshot
+from runatlas.pipeline.watch import Pace, take_snapshot
 from runatlas.plugin.publishing import level_for, settings_for, warn_if_served_to_others
 from tests.running import build_site, contents, make_site, run, spawn
-from tests.transcripts import FIRST, family
+from tests.transcripts import FIRST, SECOND, family
 
 PATIENCE_S = 90
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 
 
 @contextmanager
@@ -40,9 +43,16 @@ def serving(program, log, *options):
 
 
 def answers(address):
-    with suppress(OSError), urllib.request.urlopen(f"http://{address}/"):
+    with suppress(OSError), urllib.request.urlopen(f"http://{address}/", timeout=PATIENCE_S):
         return True
     return False
+
+
+def wait_until(is_so):
+    deadline = time.monotonic() + PATIENCE_S
+    while not is_so():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
 
 
 @pytest.mark.parametrize("program", ["runatlas", "mkdocs"])
@@ -55,15 +65,38 @@ def test_a_new_agent_appears_and_the_reader_stays_in_place(work, home, page, pro
         page.wait_for_selector("#agent-a3.ra-shown")
         assert "A published build is at labels" in page.inner_text("body")
         assert "All green." in page.inner_text("#agent-a3")
-        page.evaluate("scrollTo(0, 150)")
+        page.get_by_role("button", name="Zoom in").click()
+        where = page.locator("#graph").bounding_box()
+        scale = page.evaluate("document.querySelector('ra-picture').scale")
         session.main.spawn(625, "a4", "Latecomer")
         session.write(home / ".claude/projects")
         page.wait_for_selector("#agent-a4", state="attached", timeout=PATIENCE_S * 1000)
         page.wait_for_selector("#agent-a3.ra-shown")
-        # The browser keeps in place what was at the top, so a line more above it moves the offset a little.
-        page.wait_for_function("Math.abs(scrollY - 150) < 100")
+        page.wait_for_selector("html:not([data-ra-returning])")
+        assert page.evaluate("document.querySelector('ra-picture').scale") == scale
+        # The new agent's row and finding may lie between the top of the window and the graph.
+        assert page.locator("#graph").bounding_box() == pytest.approx(where, abs=100)
     build_site()
     assert not any(b"All green." in data or b"Please tidy" in data for data in contents("site").values())
+
+
+def test_folders_that_appear_later_are_noticed_even_after_a_failed_build(work, home):
+    make_site(work)
+    run("export", SECOND, "--source", family(SECOND).write(home / "logs"), "--store", home / "other.db")
+    (work / "traces").rename(home / "traces")
+    with serving("mkdocs", home / "log") as url:
+        atlas = url.removeprefix("http://") + "atlas"
+        (work / "scenes").mkdir()
+        (work / "scenes/broken.yml").write_text("events: [")
+        wait_until(lambda: "broken.yml" in (home / "log").read_text())
+        shutil.rmtree(work / "scenes")
+        for folder, page in (
+            (FIXTURES / "scenes", "scenes"),
+            (FIXTURES / "project-graph", "project"),
+            (home / "traces", f"sessions/{SECOND}"),
+        ):
+            shutil.copytree(folder, home / "whole").rename(work / folder.name)
+            wait_until(partial(answers, f"{atlas}/{page}"))
 
 
 def test_serving_to_the_network_is_at_the_published_level(work):
@@ -90,23 +123,25 @@ def test_serving_text_to_the_network_warns(work, monkeypatch, host, level, said)
     assert [said in line for line in lines] == ([True] if said else [])
 
 
-def rebuilds(snapshots, build_s):
-    """The seconds at which a server that looks once a second rebuilds."""
-    pace = Pace(Snapshot(0, 0))
-    pace.build_s = build_s
-    return [second for second, snapshot in enumerate(snapshots, 1) if pace.is_due(snapshot, second)]
+def builds(snapshots, build_s):
+    """The seconds at which the builds begin, for a server that looks once a second."""
+    pace, begun = Pace(0), []
+    for second, snapshot in enumerate(snapshots, 1):
+        if begun and second == begun[-1] + build_s:
+            pace.end_build(second, build_s)
+        if pace.is_due(snapshot, second):
+            pace.begin_build()
+            begun.append(second)
+    return begun
 
 
-@pytest.mark.parametrize("build_s", [0.2, 2, 5])
-def test_a_transcript_that_always_grows_keeps_the_server_busy_a_tenth_of_the_time_at_most(build_s):
-    times = rebuilds((Snapshot(0, second) for second in range(1, 601)), build_s)
-    assert 0 < len(times) * build_s <= 60
+@pytest.mark.parametrize(("build_s", "begun"), [(1, [1, 3, 5]), (4, [1, 9, 17]), (30, [1, 61, 121])])
+def test_a_transcript_that_always_grows_leaves_the_server_free_half_of_the_time(build_s, begun):
+    assert builds(range(1, 200), build_s)[:3] == begun
 
 
-def test_a_new_agent_does_not_wait_for_that_pace_and_quiet_causes_nothing():
-    growing = (Snapshot(second >= 21, second) for second in range(1, 30))
-    assert rebuilds(growing, build_s=2) == [20, 24]
-    assert rebuilds(itertools.repeat(Snapshot(0, 0), 100), build_s=2) == []
+def test_a_change_after_a_rest_is_built_at_once_and_quiet_causes_nothing():
+    assert builds([0] * 20 + [1] * 80, build_s=2) == [21]
 
 
 def test_forgetting_a_session_is_a_change(work, home):
@@ -116,7 +151,7 @@ def test_forgetting_a_session_is_a_change(work, home):
     run("ingest")
     assert take_snapshot(load_settings()) == before
     run("forget", FIRST)
-    assert take_snapshot(load_settings()).files != before.files
+    assert take_snapshot(load_settings()) != before
 
 
 def test_an_address_in_use_is_named(work):

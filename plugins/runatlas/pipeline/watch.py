@@ -1,62 +1,86 @@
 """Tells `serve` when to rebuild. Watching the transcripts directly would rebuild on every line of a live session."""
 
+import math
+import os
 import threading
 import time
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from runatlas.errors import RunatlasError
 from runatlas.settings import Settings
 from runatlas.store.forget import count_forgotten
 from runatlas.store.scan import scan
 
-POLL_S = 1.0
-
-
-class Snapshot(NamedTuple):
-    files: int
-    """A hash of the names of the files that hold anything. It changes when an agent appears, or on `forget`."""
-    contents: int
+POLL_S = 0.25
+# The server answers no request while it builds, so the browser needs this long to fetch the new page.
+LEAST_REST_S = 1.0
+# A rebuild that has not begun by then never will, as when `mkdocs.yml` has a fault.
+START_WITHIN_S = 10.0
 
 
 class Pace:
-    """Decides when a change is worth a rebuild, which blocks the server for as long as it takes."""
+    """Decides when to rebuild: never during a build, nor before a rest as long as that build was."""
 
-    def __init__(self, snapshot: Snapshot | None) -> None:
-        self.built, self.built_at_s, self.build_s = snapshot, 0.0, 0.0
-        self.lapses_at_s = float("inf")
+    def __init__(self, snapshot: int | None) -> None:
+        self._built = snapshot
+        self._rests_until_s = 0.0
+        self.lapses_at_s = math.inf
         """When a session that is shown as running stops being so."""
-        self._before = snapshot
 
-    def is_due(self, snapshot: Snapshot | None, now_s: float) -> bool:
-        is_quiet, self._before = snapshot == self._before, snapshot
-        if snapshot == self.built and now_s < self.lapses_at_s:
+    def begin_build(self) -> None:
+        """Notes that a build has begun, whatever caused it."""
+        self._rests_until_s = math.inf
+
+    def end_build(self, now_s: float, took_s: float) -> None:
+        """Notes that it has ended, well or badly."""
+        self._rests_until_s = now_s + max(LEAST_REST_S, took_s)
+
+    def is_resting(self, now_s: float) -> bool:
+        """Whether no change would cause a rebuild now."""
+        return now_s < self._rests_until_s
+
+    def is_due(self, snapshot: int | None, now_s: float) -> bool:
+        """Whether to rebuild now. If so, the snapshot counts as built."""
+        if self.is_resting(now_s) or (snapshot == self._built and now_s < self.lapses_at_s):
             return False
-        rested_s = now_s - self.built_at_s
-        if snapshot is None or self.built is None or snapshot.files != self.built.files:
-            due = rested_s >= min(2 * self.build_s, 4)
-        else:
-            due = rested_s >= (max(3, 4 * self.build_s) if is_quiet else max(8, 10 * self.build_s))
-        if due:
-            self.built, self.built_at_s, self.lapses_at_s = snapshot, now_s, float("inf")
-        return due
+        self._built, self.lapses_at_s = snapshot, math.inf
+        self._rests_until_s = now_s + START_WITHIN_S
+        return True
 
 
-def take_snapshot(settings: Settings) -> Snapshot | None:
-    """None while a source is missing or faulty; the rebuild then says why."""
+def take_snapshot(settings: Settings) -> int | None:
+    """A hash of all that the atlas is built from. None while a source is missing or faulty; the rebuild says why."""
     try:
         found = scan(settings, ()).found.values()
     except (RunatlasError, OSError):
         return None
-    files = [file for item in found for part in item.parts for file in part.files if file.size]
-    revisions = frozenset(part.revision for item in found for part in item.parts)
-    forgotten = count_forgotten(settings.archive or settings.store)
-    return Snapshot(hash((forgotten, frozenset(file.path for file in files))), hash((frozenset(files), revisions)))
+    parts = [part for item in found for part in item.parts]
+    files = frozenset(file for part in parts for file in part.files if file.size)
+    revisions = frozenset(part.revision for part in parts)
+    written = frozenset((*_stamps(settings.scenes_dir), *_stamps(settings.project_dir)))
+    return hash((files, revisions, written, count_forgotten(settings.archive or settings.store)))
+
+
+def _stamps(folder: Path) -> Iterator[tuple[str, int, int]]:
+    """The path, size and time of each file in and below a folder, which need not exist yet."""
+    for parent, folders, names in os.walk(folder):
+        # What is hidden is a cache, a lock or an editor's own.
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        for path in (os.path.join(parent, name) for name in names if not name.startswith(".")):
+            with suppress(OSError):
+                status = os.stat(path)
+                yield path, status.st_size, status.st_mtime_ns
 
 
 def follow(settings: Callable[[], Settings], pace: Pace, rebuild: Callable[[], None], stop: threading.Event) -> None:
+    """Calls `rebuild` whenever one is due, until `stop` is set. Looking takes about a tenth of a core at most."""
     wait_s = POLL_S
     while not stop.wait(wait_s):
+        wait_s = POLL_S
+        if pace.is_resting(time.time()):
+            continue
         started = time.thread_time()
         snapshot = take_snapshot(settings())
         wait_s = max(POLL_S, 10 * (time.thread_time() - started))

@@ -100,6 +100,7 @@ class RunatlasPlugin(BasePlugin):  # type: ignore[type-arg,no-untyped-call]
 
     def on_build_error(self, *, error: Exception) -> None:
         self._site_lock.close()
+        self._follower.note_failure()
 
     # Before the plugins that look a page up by name, such as redirects.
     @event_priority(10)

@@ -25,25 +25,28 @@ class Follower:
         self._settings = settings
         if self._folder is None:
             self._pace = Pace(take_snapshot(settings))
+        self._pace.begin_build()
 
     def note_build(self, site: Site, took_s: float) -> None:
         """Records how long a build took, and when a running session would next count as silent."""
         pace, sessions = self._pace, site.sessions
         # The first build fills the caches, and says little about the next.
-        pace.built_at_s, pace.build_s = time.time(), took_s if self._folder else min(took_s, 1)
+        pace.end_build(time.time(), took_s if self._folder else 0)
         ends = [session.end_epoch_ms or 0 for session in sessions.stored if sessions.is_live(session)]
         if ends:
             left_ms = min(ends) + site.settings.options.watchdog_minutes * 60_000 - sessions.now_ms
             pace.lapses_at_s = time.time() + max(left_ms / 1000, 30)
+
+    def note_failure(self) -> None:
+        """Records that a build failed, so that the next change is tried again."""
+        self._pace.end_build(time.time(), 0)
 
     def start(self, server: LiveReloadServer) -> None:
         """Starts to watch, in a thread of its own."""
         self._folder = tempfile.TemporaryDirectory(prefix="runatlas_")
         stamp = Path(self._folder.name, "stamp")
         stamp.touch()
-        for path in (stamp, self._settings.scenes_dir, self._settings.project_dir):
-            if path.exists():
-                server.watch(str(path))
+        server.watch(str(stamp))
         arguments = (lambda: self._settings, self._pace, stamp.touch, self._stop)
         threading.Thread(target=follow, args=arguments, daemon=True).start()
 
