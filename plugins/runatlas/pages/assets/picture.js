@@ -27,6 +27,7 @@ function choice(values) {
   return select;
 }
 
+const isReturning = () => document.documentElement.hasAttribute("data-ra-returning");
 const hostsOf = (node) => node.dataset.host?.split("\t") ?? [];
 const statesOf = (node) => node.dataset.holds?.split(" ") ?? [node.classList[1]?.slice("ra-".length)];
 const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
@@ -75,7 +76,7 @@ class Picture extends HTMLElement {
     const options = { signal: this.listening.signal };
     addEventListener("hashchange", () => this.land(), options);
     // Until the page has loaded, the browser scrolls to the box in its own way.
-    addEventListener("load", () => requestAnimationFrame(() => this.land()), options);
+    if (!isReturning()) addEventListener("load", () => requestAnimationFrame(() => this.land()), options);
   }
 
   disconnectedCallback() {
@@ -104,9 +105,23 @@ class Picture extends HTMLElement {
     const shown = new ResizeObserver(() => {
       if (!this.viewport.clientWidth) return;
       shown.disconnect();
-      this.land() || this.open();
+      if (this.isResumed) return;
+      if (isReturning() || !this.land()) this.open();
     });
     shown.observe(this.viewport);
+  }
+
+  /** What `place.js` keeps through a reload, beside the fields and the scrolling. */
+  get place() {
+    return this.viewport.clientWidth > 0 && { scale: this.scale, height: this.viewport.style.height, match: this.match };
+  }
+
+  resume({ scale, height, match }) {
+    this.isResumed = true;
+    this.zoomTo(scale);
+    this.viewport.style.height = height;
+    this.mark(this.target());
+    this.showMatch?.(match);
   }
 
   target() {
@@ -218,14 +233,15 @@ class Picture extends HTMLElement {
     const inferred = this.svg.querySelectorAll(".ra-inferred");
     const allows = (select, values) => !select.value || values.includes(select.value);
     let found = [];
-    let place = 0;
+    this.match = 0;
 
-    const show = () => {
+    this.showMatch = (number) => {
+      this.match = number < found.length ? number : 0;
       const sought = words.value.trim() !== "";
       count.value = "";
-      if (sought) count.value = found.length ? `${place + 1} of ${found.length}` : "No match";
-      this.mark(sought ? found[place] : this.target());
-      this.reveal(found[place]);
+      if (sought) count.value = found.length ? `${this.match + 1} of ${found.length}` : "No match";
+      this.mark(sought ? found[this.match] : this.target());
+      this.reveal(found[this.match]);
     };
     const filter = () => {
       const sought = plain(words.value).split(/\s+/);
@@ -235,18 +251,16 @@ class Picture extends HTMLElement {
       };
       for (const node of this.nodes) node.classList.toggle("ra-dimmed", !passes(node));
       found = this.nodes.filter((node) => !node.classList.contains("ra-dimmed"));
-      place = 0;
-      show();
+      this.showMatch(0);
     };
     for (const control of [words, host, status]) control.addEventListener("input", filter);
     words.addEventListener("keydown", (event) => {
       if (!found.length || event.isComposing) return;
       if (event.key === "Enter") {
-        place = (place + (event.shiftKey ? found.length - 1 : 1)) % found.length;
-        show();
+        this.showMatch((this.match + (event.shiftKey ? found.length - 1 : 1)) % found.length);
       } else if (event.key === "ArrowDown") {
         event.preventDefault();
-        found[place].querySelector("a")?.focus();
+        found[this.match].querySelector("a")?.focus();
       }
     });
     observed.addEventListener("change", () => {

@@ -3,6 +3,7 @@
 const SPEEDS = [0.5, 1, 2, 4, 16, 64, 256, 1024];
 const LONGEST_PLAY_MS = 60_000;
 const CAPTION_EVENTS = 3;
+const MOMENT = /^#t=(\d+(?:\.\d+)?)(?:&agent=.+)?$/;
 const lessMotion = matchMedia("(prefers-reduced-motion: reduce)");
 
 function make(tag, properties = {}, ...children) {
@@ -124,7 +125,9 @@ class Replay extends HTMLElement {
     addEventListener("hashchange", () => this.#follow(location.hash), { signal });
     // Material's instant navigation follows a link within the page without a hashchange.
     addEventListener("click", (event) => this.#onLink(event), { signal, capture: true });
-    this.#follow(location.hash);
+    // An agent may have been chosen since the moment was.
+    this.addEventListener("click", () => this.#offerCopy(), { signal, capture: true });
+    if (!document.documentElement.hasAttribute("data-ra-returning")) this.#follow(location.hash);
   }
 
   disconnectedCallback() {
@@ -137,6 +140,20 @@ class Replay extends HTMLElement {
     this.#stop();
     this.#show(Math.min(Math.max(Math.round(t), 0), this.length));
     this.#writeUrl();
+  }
+
+  /** What `place.js` keeps through a reload, beside the fields. A player that is at the end stays at the end. */
+  get place() {
+    const view = this.pictures.Lanes.hidden ? "Seats" : "Lanes";
+    return { view, t: this.t < this.length ? this.t : null, isPlaying: Boolean(this.#animation) };
+  }
+
+  resume({ view, t, isPlaying }) {
+    this.#chooseView(view);
+    this.#stop();
+    this.#show(Math.min(t ?? this.length, this.length));
+    if (MOMENT.test(location.hash)) this.#writeUrl();
+    if (isPlaying) this.#toggle();
   }
 
   #build() {
@@ -191,8 +208,8 @@ class Replay extends HTMLElement {
     this.readout = make("span", { className: "ra-readout" });
     this.speed = make("select", { ariaLabel: "Speed" }, ...SPEEDS.map((speed) => new Option(`${speed}×`, speed)));
     this.speed.value = SPEEDS.find((speed) => speed >= 1 && this.clock.playMs / speed <= LONGEST_PLAY_MS) ?? SPEEDS.at(-1);
-    const views = Object.keys(this.pictures).map((name, index) =>
-      button(name, () => this.#chooseView(name, views), { ariaPressed: String(index === 0) }),
+    this.views = Object.keys(this.pictures).map((name, index) =>
+      button(name, () => this.#chooseView(name), { ariaPressed: String(index === 0) }),
     );
     const skip = make("input", { type: "checkbox", checked: true, onchange: () => this.#skipIdle(skip.checked) });
     return make(
@@ -202,7 +219,7 @@ class Replay extends HTMLElement {
       button("‹", () => this.#step(-1), { ariaLabel: "Previous event", title: "Previous event" }),
       button("›", () => this.#step(1), { ariaLabel: "Next event", title: "Next event" }),
       this.speed,
-      make("span", { className: "ra-views", role: "group", ariaLabel: "View" }, ...views),
+      make("span", { className: "ra-views", role: "group", ariaLabel: "View" }, ...this.views),
       this.cuts.length ? make("label", {}, skip, " Skip idle") : "",
       make("span", { className: "ra-scrub" }, this.slider, this.readout),
     );
@@ -219,9 +236,9 @@ class Replay extends HTMLElement {
     event.preventDefault();
   }
 
-  #chooseView(chosen, buttons) {
+  #chooseView(chosen) {
     for (const [name, picture] of Object.entries(this.pictures)) picture.hidden = name !== chosen;
-    for (const button of buttons) button.ariaPressed = String(button.textContent === chosen);
+    for (const button of this.views) button.ariaPressed = String(button.textContent === chosen);
   }
 
   #skipIdle(skip) {
@@ -274,7 +291,7 @@ class Replay extends HTMLElement {
     this.curtain.style.setProperty("--x", place);
     this.slider.value = place;
     this.slider.ariaValueText = this.readout.textContent = `${duration(t)} of ${duration(this.length)}`;
-    Object.assign(this.querySelector("ra-copy")?.dataset ?? {}, { fragment: `t=${t}`, words: `at ${duration(t)}` });
+    this.#offerCopy();
     this.#leadToStep(t);
     const boundary = countUpTo(this.boundaries, t);
     if (boundary === this.#shownBoundary) return;
@@ -343,16 +360,40 @@ class Replay extends HTMLElement {
   #onLink(event) {
     const link = event.target.closest?.("a");
     if (link?.pathname !== location.pathname || link.origin !== location.origin) return;
-    if (!(event.ctrlKey || event.metaKey || event.shiftKey)) this.#follow(link.hash);
+    if (event.ctrlKey || event.metaKey || event.shiftKey || !MOMENT.test(link.hash)) return;
+    // The link's own address would drop the agent that is chosen.
+    if (this.#agentInAddress() && !link.hash.includes("&")) {
+      event.preventDefault();
+      event.stopPropagation();
+      history.pushState(history.state, "", link.hash + this.#agentInAddress());
+    }
+    this.#follow(link.hash);
+  }
+
+  #agentInAddress() {
+    const id = /(?:^#agent-|&agent=)(.+)$/.exec(location.hash)?.[1];
+    return id ? `&agent=${id}` : "";
+  }
+
+  #fragment() {
+    return `t=${this.t}${this.#agentInAddress()}`;
+  }
+
+  #offerCopy() {
+    const copy = this.querySelector("ra-copy");
+    if (copy) Object.assign(copy.dataset, { fragment: this.#fragment(), words: `at ${duration(this.t)}` });
   }
 
   #follow(hash) {
-    const match = /^#t=(\d+(?:\.\d+)?)$/.exec(hash);
+    const match = MOMENT.exec(hash);
     if (!match) return;
     this.#stop();
     this.#show(Math.min(Math.floor(match[1]), this.length));
     // After the theme's own scrolling on a page change.
-    requestAnimationFrame(() => this.scrollIntoView({ block: "start" }));
+    requestAnimationFrame(() => {
+      this.scrollIntoView({ block: "start" });
+      this.playButton.focus({ preventScroll: true });
+    });
   }
 
   // Browsers limit how often the address may change, and a drag would exceed it.
@@ -360,7 +401,7 @@ class Replay extends HTMLElement {
     if (!("ownsUrl" in this.dataset)) return;
     clearTimeout(this.#urlTimer);
     const from = location.href;
-    this.#urlTimer = setTimeout(() => location.href === from && history.replaceState(history.state, "", `#t=${this.t}`), 120);
+    this.#urlTimer = setTimeout(() => location.href === from && history.replaceState(history.state, "", `#${this.#fragment()}`), 120);
   }
 }
 

@@ -1,19 +1,41 @@
-// <ra-selection>: one selected agent for every view inside it, kept in the URL as #agent-<id>.
+// <ra-selection>: one selected agent for every view inside it, kept in the URL as #agent-<id> or #t=<ms>&agent=<id>.
 // Without this script the same links show the agent's card through :target.
 
 const PREFIX = "#agent-";
+const AGENT = /^#(?:agent-|t=[\d.]+&agent=)(.+)$/;
 // The height of a heading or a total that stays in sight over the rows.
 const STICKY_PX = 32;
+const HEADER_PX = 56;
+// Enough of a card to see whose it is.
+const CARD_HEAD_PX = 120;
+
+function isInSight(card) {
+  const { top } = card.getBoundingClientRect();
+  return top >= 0 && top <= innerHeight - CARD_HEAD_PX;
+}
+
+// On a narrow page the cards lie between the views, and a change in them would move what is below.
+function holdingStill(element, change) {
+  const before = element?.getBoundingClientRect().top;
+  const result = change();
+  if (element) scrollBy({ top: element.getBoundingClientRect().top - before, behavior: "instant" });
+  return result;
+}
 
 class Selection extends HTMLElement {
   connectedCallback() {
     this.listening = new AbortController();
     const options = { signal: this.listening.signal };
     this.addEventListener("click", (event) => this.click(event), options);
-    addEventListener("hashchange", () => this.follow(true), options);
-    addEventListener("popstate", () => this.follow(false), options);
-    // After a reload the browser puts the reader back where they were.
-    this.follow(performance.getEntriesByType("navigation")[0]?.type !== "reload");
+    this.cards = this.querySelector(".ra-cards");
+    this.closeButton = Object.assign(document.createElement("button"), { type: "button", className: "ra-close" });
+    this.closeButton.append("Close");
+    this.closeButton.addEventListener("click", () => this.leaveCard());
+    this.addEventListener("keydown", ({ key }) => key === "Escape" && this.leaveCard(), options);
+    addEventListener("hashchange", () => this.land(), options);
+    addEventListener("popstate", () => this.show(), options);
+    if (document.documentElement.hasAttribute("data-ra-returning")) this.show();
+    else this.land();
   }
 
   disconnectedCallback() {
@@ -32,17 +54,68 @@ class Selection extends HTMLElement {
     event.preventDefault();
     event.stopPropagation();
     if (location.hash !== hash) history.pushState(history.state, "", hash);
-    const fromCard = event.target.closest(".ra-card");
-    const card = this.follow(false);
+    const chooser = piece ?? link;
+    if (!chooser.closest(".ra-card")) this.chooser = chooser;
+    const isInView = Boolean(chooser.closest("[data-agent]"));
+    const card = holdingStill(isInView ? chooser : null, () => this.show(chooser));
     if (!card) return;
-    const box = card.getBoundingClientRect();
-    if (box.top < 0 || box.top > innerHeight - 120) card.scrollIntoView({ block: "nearest" });
-    // The link that had the focus was on the card that has just been hidden.
-    if (fromCard) card.focus({ preventScroll: true });
+    if (isInView) holdingStill(chooser, () => this.bringIntoSight(card, chooser));
+    else if (!isInSight(card)) card.scrollIntoView({ block: "nearest" });
+    this.cards.scrollTop = 0;
+    card.focus({ preventScroll: true });
   }
 
-  follow(land) {
-    const id = location.hash.startsWith(PREFIX) ? location.hash.slice(PREFIX.length) : null;
+  // The reader stays in the view that they chose from, and a card that is far from it comes to them.
+  bringIntoSight(card, chooser) {
+    this.dock();
+    if (isInSight(card)) return;
+    const { top, bottom } = chooser.getBoundingClientRect();
+    const [above, below] = [top - HEADER_PX, innerHeight - bottom];
+    this.float(above > below ? "above" : "below", `${Math.max(above, below)}px`);
+  }
+
+  float(side, room) {
+    this.cards.dataset.floats = side;
+    this.cards.style.setProperty("--ra-room", room);
+    this.querySelector(".ra-shown").prepend(this.closeButton);
+  }
+
+  dock() {
+    delete this.cards.dataset.floats;
+    this.closeButton.remove();
+  }
+
+  get isFloating() {
+    return "floats" in this.cards.dataset;
+  }
+
+  leaveCard() {
+    holdingStill(this.chooser, () => this.dock());
+    this.chooser?.focus({ preventScroll: true });
+  }
+
+  /** What `place.js` keeps through a reload. */
+  get place() {
+    return this.isFloating && [this.cards.dataset.floats, this.cards.style.getPropertyValue("--ra-room")];
+  }
+
+  resume([side, room]) {
+    this.float(side, room);
+  }
+
+  // Shows the agent in the address, and goes to it unless the address names a moment too.
+  land() {
+    this.dock();
+    const card = this.show();
+    if (!card || !location.hash.startsWith(PREFIX)) return;
+    // A card beside the views moves with the page, so it is their top that is aimed at.
+    const views = getComputedStyle(this.cards).position === "sticky" && this.cards.closest(".ra-split");
+    (views || card).scrollIntoView({ block: "start" });
+    card.focus({ preventScroll: true });
+  }
+
+  show(chooser) {
+    const id = AGENT.exec(location.hash)?.[1];
     const card = id && document.getElementById(`agent-${id}`);
     const sheet = id && !card && this.sheetOf(id);
     if (sheet) return location.replace(sheet + location.hash);
@@ -54,15 +127,15 @@ class Selection extends HTMLElement {
       element.classList.toggle("ra-selected", selected);
       if (selected) element.setAttribute("aria-current", "true");
       else element.removeAttribute("aria-current");
-      if (selected) this.reveal(element);
+      if (selected && !element.contains(chooser ?? null)) this.reveal(element);
     }
-    if (card && land) card.scrollIntoView({ block: "start" });
+    if (this.isFloating) shown.prepend(this.closeButton);
     return card;
   }
 
   // A large session has its agents on several sheets.
   sheetOf(id) {
-    const elsewhere = JSON.parse(this.querySelector(".ra-cards").dataset.elsewhere ?? "{}");
+    const elsewhere = JSON.parse(this.cards.dataset.elsewhere ?? "{}");
     return Object.keys(elsewhere).find((href) => elsewhere[href].includes(id));
   }
 
@@ -72,7 +145,7 @@ class Selection extends HTMLElement {
     if (!rows) return;
     const [frame, box] = [rows.getBoundingClientRect(), element.getBoundingClientRect()];
     const hidden = box.top < frame.top + STICKY_PX || box.bottom > frame.bottom - STICKY_PX;
-    if (hidden && !element.matches(":hover")) rows.scrollTop += box.top - frame.top - frame.height / 2;
+    if (hidden) rows.scrollTop += box.top - frame.top - frame.height / 2;
   }
 }
 

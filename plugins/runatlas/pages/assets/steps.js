@@ -2,9 +2,11 @@
 // Without this script the browser opens the folds above a target, and :target marks it.
 
 const STEP = /^#(turn|call|spawn)-/;
-const MOMENT = /^#t=(\d+(?:\.\d+)?)$/;
+const MOMENT = /^#t=(\d+(?:\.\d+)?)(?:&|$)/;
 
 class Conversation extends HTMLElement {
+  switches = [];
+
   connectedCallback() {
     this.listening = new AbortController();
     const options = { signal: this.listening.signal };
@@ -12,11 +14,24 @@ class Conversation extends HTMLElement {
     addEventListener("hashchange", () => this.follow(), options);
     this.addSwitches();
     // Material's instant navigation changes the address, and scrolls, after it has put the new page in.
-    setTimeout(() => this.follow());
+    if (!document.documentElement.hasAttribute("data-ra-returning")) setTimeout(() => this.follow());
   }
 
   disconnectedCallback() {
     this.listening.abort();
+  }
+
+  /** What `place.js` keeps through a reload: the switches that are on, which then hold for new steps too. */
+  get place() {
+    const pressed = this.switches.filter(({ button, words }) => button.textContent !== words);
+    return { pressed: pressed.map(({ words }) => words), marked: this.querySelector(".ra-marked")?.id };
+  }
+
+  resume({ pressed, marked }) {
+    for (const { button } of this.switches) if (pressed.includes(button.textContent)) button.click();
+    const step = document.getElementById(marked);
+    if (step) this.mark(step);
+    else if (STEP.test(location.hash)) this.follow();
   }
 
   // A page of the conversation can be read for its changes, or skimmed by its prompts, without a click on each.
@@ -37,6 +52,7 @@ class Conversation extends HTMLElement {
         button.textContent = isUndoing ? words : undoWords;
       });
       back.after(button);
+      this.switches.push({ button, words });
     }
   }
 
@@ -72,10 +88,14 @@ class Conversation extends HTMLElement {
     return this.dataset.turnStarts.split(" ").filter((start) => Number(start) <= ms).length || 1;
   }
 
-  land(step) {
-    for (let fold = step.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  mark(step) {
     step.classList.add("ra-marked");
     step.tabIndex = -1;
+  }
+
+  land(step) {
+    for (let fold = step.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+    this.mark(step);
     step.scrollIntoView({ block: "start", behavior: "instant" });
     step.focus({ preventScroll: true });
   }

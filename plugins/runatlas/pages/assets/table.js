@@ -55,6 +55,17 @@ class Table extends HTMLElement {
     if (this.hasAttribute("filter")) this.addFilter();
   }
 
+  /** What `place.js` keeps through a reload, beside the filter. */
+  get place() {
+    const column = this.headings.findIndex((heading) => heading.hasAttribute("aria-sort"));
+    return { column, isAscending: this.headings[column]?.getAttribute("aria-sort") === "ascending" };
+  }
+
+  async resume({ column, isAscending }) {
+    if (this.headings[column]) await this.sortBy(column, isAscending ? 1 : -1);
+    else if (this.loading) await this.show();
+  }
+
   addFilter() {
     const controls = Object.assign(document.createElement("div"), { className: "ra-controls" });
     this.input = Object.assign(document.createElement("input"), { type: "search", placeholder: "Filter", size: 32 });
