@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from runatlas.pipeline import writing
+from runatlas.pipeline.themed import writing
 from tests.running import build_site, make_site, run
 from tests.transcripts import FIRST, family
 
@@ -15,7 +15,7 @@ OPTIONS = ("-d", "out")
 PAUSING_BUILD = """
 import sys
 from runatlas.cli import main
-from runatlas.pipeline.writing import Writer
+from runatlas.pipeline.themed.writing import Writer
 
 def pausing(writer, write_all=Writer.write_all):
     input("before\\n")
@@ -73,7 +73,7 @@ def disk_is_full(*_, **__):
     raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
-@pytest.mark.parametrize("writer", ["mkdocs.utils.write_file", "runatlas.pipeline.writing.Writer._write"])
+@pytest.mark.parametrize("writer", ["mkdocs.utils.write_file", "runatlas.pipeline.themed.writing.Writer._write"])
 def test_a_full_disk_is_one_line_with_the_folder(work, monkeypatch, writer):
     with monkeypatch.context() as patch:
         patch.setattr(writer, disk_is_full)

@@ -155,7 +155,7 @@ def test_a_wrong_setting_gets_one_clear_line(work, settings, words):
 def test_a_build_warns_at_full_and_near_the_size_limit(work, monkeypatch):
     make_site(work, SOURCES + ", privacy: full")
     assert "WARNING: at full" in build_site()
-    monkeypatch.setattr("runatlas.pipeline.publishing._WARN_FROM_BYTES", 1000)
+    monkeypatch.setattr("runatlas.pipeline.themed.publishing._WARN_FROM_BYTES", 1000)
     assert "GitHub Pages allows" in build_site(fails=True)
 
 

@@ -79,7 +79,7 @@ def _build_with_zensical(settings: Settings, site_dir: str | None) -> None:
 @contextmanager
 def _site_folder(settings: Settings, named: str | None, default: Path) -> Iterator[Path]:
     """The folder for a build, locked, and checked to hold nothing but an earlier site."""
-    from runatlas.pipeline.site_folder import only_build_into, writing_to
+    from runatlas.pipeline.themed.site_folder import only_build_into, writing_to
 
     folder = Path(os.path.abspath(named)) if named else default
     with only_build_into(folder), writing_to(folder):

@@ -28,12 +28,17 @@ from mkdocs.structure.pages import Page
 from mkdocs.utils.templates import TemplateContext
 
 from runatlas.errors import RunatlasError
-from runatlas.pipeline.embeds import Weaver, WrittenPage
-from runatlas.pipeline.publishing import announce, svg_link_attribute, unexported_banner, with_help_for_missing_sessions
 from runatlas.pipeline.site import Site
-from runatlas.pipeline.site_folder import only_build_into, writing_to
-from runatlas.pipeline.theme_search import extend_mkdocs_index
-from runatlas.pipeline.writing import ThemedSite, Writer
+from runatlas.pipeline.themed.embeds import Weaver, WrittenPage
+from runatlas.pipeline.themed.publishing import (
+    announce,
+    svg_link_attribute,
+    unexported_banner,
+    with_help_for_missing_sessions,
+)
+from runatlas.pipeline.themed.site_folder import only_build_into, writing_to
+from runatlas.pipeline.themed.theme_search import extend_mkdocs_index
+from runatlas.pipeline.themed.writing import ThemedSite, Writer
 from runatlas.plugin import leftovers, passwords, publishing, stand_ins
 from runatlas.plugin.fence import add_fence
 from runatlas.plugin.live_reload import Follower

@@ -6,7 +6,7 @@ from typing import Any
 
 from mkdocs.config.defaults import MkDocsConfig
 
-from runatlas.pipeline.embeds import hold_place
+from runatlas.pipeline.themed.embeds import hold_place
 
 _SUPERFENCES = "pymdownx.superfences"
 

@@ -13,8 +13,8 @@ from mkdocs.structure.files import Files
 from runatlas.config_file import read_config
 from runatlas.errors import RunatlasError
 from runatlas.model import Level
-from runatlas.pipeline.publishing import SourcesInDocs
 from runatlas.pipeline.sessions import without_auto
+from runatlas.pipeline.themed.publishing import SourcesInDocs
 from runatlas.privacy.kinds_of_text import warning_at
 from runatlas.settings import Settings, read_settings
 from runatlas.store.database import deploy_store_of

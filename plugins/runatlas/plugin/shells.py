@@ -8,9 +8,9 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.pages import Page
 
-from runatlas.pipeline.notes import find_notes
-from runatlas.pipeline.shells import MARK, SHELL_PATHS, real_pages, stub_settings, title_of
 from runatlas.pipeline.site import Site
+from runatlas.pipeline.themed.notes import find_notes
+from runatlas.pipeline.themed.shells import MARK, SHELL_PATHS, real_pages, stub_settings, title_of
 
 
 class Shells:

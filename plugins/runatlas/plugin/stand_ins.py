@@ -5,7 +5,7 @@ import re
 
 from mkdocs.structure.pages import Page
 
-from runatlas.pipeline.embeds import EMBED
+from runatlas.pipeline.themed.embeds import EMBED
 
 _STAND_IN = re.compile(r'<p class="ra-stand-in">.*?</p>')
 

@@ -11,9 +11,9 @@ from typing import Any
 
 from runatlas.config_file import ZENSICAL_TOML, find_config, plugin_names, read_config, running_plugins
 from runatlas.errors import RunatlasError
-from runatlas.pipeline import publishing
-from runatlas.pipeline.embeds import Weaver
 from runatlas.pipeline.site import Site
+from runatlas.pipeline.themed import publishing
+from runatlas.pipeline.themed.embeds import Weaver
 from runatlas.settings import Settings, read_settings, resolve
 from runatlas.zensical.dressing import Dresser, weave
 from runatlas.zensical.stubs import Stubs, hold_fences, markdown_files

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from runatlas.pages.render import render
-from runatlas.pipeline.embeds import Weaver, WrittenPage
-from runatlas.pipeline.publishing import with_help_for_missing_sessions
-from runatlas.pipeline.shells import BODY, MARK, MARK_TEXT, SHELL
 from runatlas.pipeline.site import SearchEntry, Site
-from runatlas.pipeline.theme_search import with_entries
-from runatlas.pipeline.writing import ThemedSite, Writer
+from runatlas.pipeline.themed.embeds import Weaver, WrittenPage
+from runatlas.pipeline.themed.publishing import with_help_for_missing_sessions
+from runatlas.pipeline.themed.shells import BODY, MARK, MARK_TEXT, SHELL
+from runatlas.pipeline.themed.theme_search import with_entries
+from runatlas.pipeline.themed.writing import ThemedSite, Writer
 from runatlas.zensical.stubs import NOTES_START, Stubs, destination
 
 _NOTES = re.compile(f"{NOTES_START}(.*?){BODY.pattern}", re.DOTALL)

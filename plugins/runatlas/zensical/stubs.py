@@ -7,10 +7,10 @@ from typing import Any
 import yaml
 
 from runatlas.config_file import nav_targets, running_plugins
-from runatlas.pipeline.embeds import hold_place
-from runatlas.pipeline.notes import find_notes
-from runatlas.pipeline.shells import MARK, SHELL, real_pages, stub_settings, title_of
 from runatlas.pipeline.site import Site
+from runatlas.pipeline.themed.embeds import hold_place
+from runatlas.pipeline.themed.notes import find_notes
+from runatlas.pipeline.themed.shells import MARK, SHELL, real_pages, stub_settings, title_of
 
 NOTES_START = '<div data-runatlas-notes="start"></div>'
 

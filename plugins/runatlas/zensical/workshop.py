@@ -16,7 +16,7 @@ import yaml
 
 from runatlas.config_file import ZENSICAL_TOML
 from runatlas.errors import RunatlasError
-from runatlas.pipeline.publishing import SourcesInDocs
+from runatlas.pipeline.themed.publishing import SourcesInDocs
 from runatlas.settings import Settings
 
 # Hidden, so that they are not published from a site whose docs folder is the project itself.

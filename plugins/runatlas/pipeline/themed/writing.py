@@ -9,10 +9,10 @@ from typing import NamedTuple
 from runatlas.model import LEVELS
 from runatlas.pages.page import NOTES, Download, Page
 from runatlas.pages.render import render
-from runatlas.pipeline.previews import shared_preview, without_preview
-from runatlas.pipeline.shells import SHELL, SHELL_PATHS, TITLE, read_halves
 from runatlas.pipeline.site import SearchEntry, Site
-from runatlas.pipeline.sitemap import extend_sitemap
+from runatlas.pipeline.themed.previews import shared_preview, without_preview
+from runatlas.pipeline.themed.shells import SHELL, SHELL_PATHS, TITLE, read_halves
+from runatlas.pipeline.themed.sitemap import extend_sitemap
 
 _HIDDEN_BELOW = {
     "labels": "titles, names and branches",

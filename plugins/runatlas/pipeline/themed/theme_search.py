@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from runatlas.pipeline.shells import SHELL
 from runatlas.pipeline.site import SearchEntry, Site
+from runatlas.pipeline.themed.shells import SHELL
 
 Item = dict[str, Any]
 

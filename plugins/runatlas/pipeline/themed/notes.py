@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from runatlas.errors import RunatlasError
 from runatlas.pages.session import session_path
-from runatlas.pipeline.publishing import warn_if_unexported
 from runatlas.pipeline.site import Site
+from runatlas.pipeline.themed.publishing import warn_if_unexported
 
 log = logging.getLogger("mkdocs.plugins.runatlas")
 

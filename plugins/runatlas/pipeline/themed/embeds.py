@@ -16,9 +16,9 @@ from runatlas.model import MAIN
 from runatlas.pages.embeds import View, embed_scene, embed_session, embed_turn
 from runatlas.pages.page import Links
 from runatlas.pages.render import render
-from runatlas.pipeline.publishing import warn_if_unexported
 from runatlas.pipeline.sessions import find_agent
 from runatlas.pipeline.site import Site
+from runatlas.pipeline.themed.publishing import warn_if_unexported
 
 log = logging.getLogger("mkdocs.plugins.runatlas")
 
