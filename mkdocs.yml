@@ -4,7 +4,7 @@ site_description: An MkDocs plugin that turns multi-agent coding runs into a sta
 theme:
   name: material
   font: false
-  features: [content.code.copy, navigation.tabs]
+  features: [content.code.copy, navigation.sections, navigation.tabs]
   palette:
     - media: "(prefers-color-scheme)"
       toggle: {icon: material/brightness-auto, name: Switch to light mode}
@@ -20,21 +20,24 @@ theme:
 nav:
   - Manual:
       - index.md
-      - overview.md
-      - reading.md
-      - diagnoses.md
-      - work.md
-      - search.md
-      - harnesses.md
-      - provenance.md
-      - publishing.md
-      - zensical.md
-      - scenes.md
-      - project-graph.md
-      - reference.md
-      - upgrading.md
-      - performance.md
-      - architecture.md
+      - Look into your sessions:
+          - diagnoses.md
+          - reading.md
+          - overview.md
+          - work.md
+          - search.md
+      - Share and explain:
+          - publishing.md
+          - zensical.md
+          - scenes.md
+          - project-graph.md
+      - Look up:
+          - reference.md
+          - provenance.md
+          - harnesses.md
+          - upgrading.md
+          - performance.md
+          - architecture.md
   - Demo: atlas/index.md
 
 extra_css: [assets/manual.css]

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -56,6 +57,18 @@ def test_the_commands_work(page, work):
             assert (ROOT / words[1]).is_file()
         else:
             assert words[0] in ("pip", "claude")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "console")], ids=lambda page: page.name)
+def test_the_output_that_is_shown_is_that_of_the_demo(page, work):
+    shutil.copy(ROOT / "mkdocs.yml", work)
+    shutil.copytree(ROOT / "fixtures", work / "fixtures")
+    for example in re.split(r"(?m)^\$ runatlas ", "".join(examples(page, "console")))[1:]:
+        command, shown = example.split("\n", 1)
+        printed = run(*shlex.split(command)).stdout
+        # An ellipsis stands for whatever the page leaves out.
+        pattern = ".*".join(re.escape(part.strip()) for part in shown.split("…"))
+        assert re.fullmatch(pattern, printed.strip(), re.DOTALL), f"runatlas {command} printed:\n{printed}"
 
 
 def test_the_settings_the_query_and_the_program_of_the_reference_work(work, capsys):
