@@ -34,7 +34,8 @@ def parse_only(arguments):
 
 
 @pytest.fixture(autouse=True)
-def repo(work, home):
+def repo(work, home, monkeypatch):
+    monkeypatch.setenv("RUNATLAS_SIMILARITY", "lexical")  # as without the extra
     git(work, "init", "-q", "-b", "main")
     family(cwd=work).write(home / ".claude/projects")
 
