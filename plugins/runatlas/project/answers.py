@@ -19,6 +19,8 @@ _NOT_ADOPTED = frozenset({"draft", "proposed", "rejected"})
 
 # Plain Structs, so that JSON always has every key.
 class Hit(Struct, frozen=True):
+    """One precedent in the answer to `why`."""
+
     object: str
     score: float
     method: str
@@ -34,6 +36,8 @@ class Hit(Struct, frozen=True):
 
 
 class StatedLink(Struct, frozen=True):
+    """A link, with the record that last stated it."""
+
     source: str
     type: str
     target: str
@@ -44,6 +48,8 @@ class StatedLink(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True):
+    """All that `show` says of one object."""
+
     object: str
     title: str
     state: str | None

@@ -20,6 +20,8 @@ from runatlas.project.state import fold, unseen_by
 
 
 class Findings(Struct):
+    """What a check found. Only faults make it fail."""
+
     ok: bool = True
     records: int = 0
     replayed: int = 0

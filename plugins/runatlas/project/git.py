@@ -9,6 +9,8 @@ from runatlas.errors import RunatlasError
 
 
 class Repo:
+    """A git repository, by the root of its checkout."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
 

@@ -21,6 +21,8 @@ _FOR_EVER = 1 << 62
 
 
 class Edge(Record, frozen=True):
+    """A link as it stands, with the id of the record that last stated it."""
+
     source: str
     type: str
     target: str
@@ -29,6 +31,8 @@ class Edge(Record, frozen=True):
 
 
 class Graph(Record, frozen=True, gc=True):
+    """A view of the index at one moment, under one method."""
+
     index: Index
     method: Method
     at_ms: int

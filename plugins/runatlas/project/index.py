@@ -24,6 +24,8 @@ _DECODER = msgspec.json.Decoder(MoveRecord)
 
 
 class Index:
+    """The records, their links and their searchable text, in an open database."""
+
     def __init__(self, db: sqlite3.Connection, names: Names) -> None:
         self.db = db
         self.names = names

@@ -29,6 +29,8 @@ Found = dict[str, dict[str, Value]]
 
 
 class Imported(Struct, frozen=True):
+    """What an import wrote, and what it could not read or was refused."""
+
     written: dict[str, int]
     """By type."""
     unreadable: list[str]

@@ -14,6 +14,8 @@ MCP_TOOLS = ("query", "show", "emit", "invoke", "manifest", "sessions", "search"
 
 
 class Permit(Struct, frozen=True):
+    """An action or a link type that the role may use."""
+
     name: str
     about: str
     object: str | None
@@ -25,6 +27,8 @@ class Permit(Struct, frozen=True):
 
 
 class Guardrail(Struct, frozen=True):
+    """A rule in words."""
+
     rule: str
     priority: float
     when: str
@@ -32,6 +36,8 @@ class Guardrail(Struct, frozen=True):
 
 
 class Step(Struct, frozen=True, rename={"source": "from", "target": "to"}):
+    """A transition, and whether the role may make it."""
+
     source: str
     target: str
     roles: tuple[str, ...]
@@ -40,12 +46,16 @@ class Step(Struct, frozen=True, rename={"source": "from", "target": "to"}):
 
 
 class Course(Struct, frozen=True):
+    """A lifecycle as one role meets it."""
+
     states: tuple[str, ...]
     initial: str
     transitions: tuple[Step, ...]
 
 
 class Manifest(Struct, frozen=True):
+    """All that a role is told of the method."""
+
     role: str | None
     role_provenance: str
     method_version: str

@@ -20,6 +20,8 @@ _LEADER, _MODEL_ROLE, _OWNS = "manager", "developer", "owns"
 
 
 class Answers(Record, frozen=True):
+    """What a team chose when it set the graph up."""
+
     roles: tuple[str, ...] = ()
     """Empty keeps the preset's."""
     owners: dict[str, str] = field(default_factory=dict)
@@ -28,6 +30,8 @@ class Answers(Record, frozen=True):
 
 
 class SetUp(Struct, frozen=True):
+    """The files that setting up wrote and kept, and the owners that it recorded."""
+
     written: list[str]
     kept: list[str]
     receipts: list[str]

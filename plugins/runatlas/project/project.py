@@ -23,6 +23,8 @@ _DOCS = "docs:"
 
 
 class Project:
+    """A project folder and the ADRs among its docs. Nothing is read until the graph is asked for."""
+
     def __init__(
         self,
         folder: Path,

@@ -38,6 +38,8 @@ class Move(Record, frozen=True):
 
 
 class Context(Record, frozen=True):
+    """The reason for a move, and whatever else its writer states about it."""
+
     decision_trace: str = ""
     approved_by: str | None = None
     approved_via: str | None = None
@@ -52,6 +54,8 @@ class Context(Record, frozen=True):
 
 
 class Link(Record, frozen=True):
+    """A typed link from one object to another."""
+
     source: ObjectName
     type: str
     target: ObjectName
@@ -66,6 +70,8 @@ class Effects(Record, frozen=True):
 
 
 class Precedent(Record, frozen=True):
+    """An object that is like another, with the score and the method that gave it."""
+
     object: ObjectName
     score: float
     method: str
@@ -85,6 +91,8 @@ class Remark(Record, frozen=True):
 
 
 class MoveRecord(Record, frozen=True, kw_only=True):
+    """An accepted move, as its file holds it."""
+
     format: int
     id: RecordId
     at: str

@@ -13,6 +13,8 @@ STATE = "state"
 
 
 class Claim(Record, frozen=True):
+    """A value, and the record that gave it."""
+
     record: str
     value: Value
 
@@ -25,6 +27,8 @@ class Clash(Record, frozen=True):
 
 
 class Node(Record, frozen=True):
+    """An object, as its records leave it."""
+
     name: str
     state: str | None = None
     """While it is contested, the latest claim."""

@@ -50,6 +50,7 @@ def graph_picture(snapshot: Snapshot, names: list[str], links: Links | None) -> 
 
 
 def lifecycle_picture(snapshot: Snapshot, type_name: str, lifecycle: Lifecycle) -> Picture:
+    """The states of one type of object, and the steps between them."""
     onward = {step.source for step in lifecycle.transitions}
     # Said on the state, since a label on a line gets crossed by the lines that lead back.
     guarded = {step.target for step in lifecycle.transitions if step.guards or step.roles}

@@ -19,6 +19,8 @@ _OBJECT_NAMES = {(MoveRecord, "object"), (Precedent, "object"), (Link, "source")
 
 
 class Scrubbing:
+    """Call it on a record or a method to get a copy in which every text is scrubbed."""
+
     def __init__(self, scrub: Callable[[str], str]) -> None:
         self._text = cache(lambda text: text if text in _OWN_WORDS else bounded(scrub(text), 1 << 21) or "")
         self._names: dict[str, str] = {}

@@ -22,6 +22,8 @@ MOCK_FILE = "MOCK"
 
 
 class Snapshot(Record, frozen=True):
+    """A project folder at one moment, scrubbed."""
+
     method: Method
     records: dict[str, MoveRecord]
     """By id, oldest first."""
@@ -37,6 +39,7 @@ class Snapshot(Record, frozen=True):
 
 
 def take_snapshot(project_dir: Path, docs_dir: Path, scrub: Callable[[str], str], now_ms: int) -> Snapshot:
+    """Reads the method, the records and the ADRs, and works out what the pages show of them."""
     scrubbed = Scrubbing(scrub)
     method = load_method(project_dir)
     adrs = filter(None, (read_adr(docs_dir, path, method.names) for path in list_adrs(docs_dir)))
@@ -69,4 +72,6 @@ def _slug(name: str) -> str:
 
 
 def _role_slug(role: str) -> str:
-    return role if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", role) else _slug(role) if role else "anyone"
+    if not role:
+        return "anyone"
+    return role if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", role) else _slug(role)

@@ -17,6 +17,8 @@ _NUMBER = re.compile(r"[-+]?(\d{1,18}\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
 class Field(Record, frozen=True):
+    """The type of a property or a parameter."""
+
     type: Kind
     required: bool = False
     values: tuple[str, ...] = ()

@@ -33,23 +33,31 @@ class Names(Record, frozen=True):
 
 
 class LinkType(Record, frozen=True):
+    """The object types that a kind of link may join, and how many of each."""
+
     sources: tuple[str, ...]
     targets: tuple[str, ...]
     cardinality: Cardinality = "many-to-many"
 
 
 class Ontology(Record, frozen=True):
+    """The object types with their properties, and the link types."""
+
     objects: dict[str, dict[str, Field]]
     links: dict[str, LinkType]
 
 
 class Effect(Record, frozen=True):
+    """One thing that an action does."""
+
     kind: EffectKind
     values: dict[str, str]
     """Properties; `type`, `from` and `to` of a link; or `to` of a transition. `$name` stands for a parameter."""
 
 
 class Action(Record, frozen=True):
+    """A move that the method offers on one type of object."""
+
     name: str
     object: str
     relation_type: str
@@ -64,6 +72,8 @@ class Action(Record, frozen=True):
 
 
 class Transition(Record, frozen=True):
+    """A step from one state to another, with who may take it and when."""
+
     source: str
     target: str
     roles: tuple[str, ...] = ()
@@ -76,12 +86,16 @@ class Transition(Record, frozen=True):
 
 
 class Lifecycle(Record, frozen=True):
+    """The states of a type of object, and the steps between them."""
+
     states: tuple[str, ...]
     initial: str
     transitions: tuple[Transition, ...]
 
 
 class Grant(Record, frozen=True):
+    """The right of a role to make a move, perhaps only on some objects."""
+
     role: str
     move: str
     """An action, `decide`, `import` or `link:<type>`. This and the role may hold wildcards."""
@@ -98,6 +112,8 @@ class Grant(Record, frozen=True):
 
 
 class Method(Record, frozen=True):
+    """All of a project's method files, read and checked."""
+
     version: str
     names: Names
     ontology: Ontology | None

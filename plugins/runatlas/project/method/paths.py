@@ -11,6 +11,8 @@ _HOP = re.compile(r"-+\s*(\w+|\*)\s*-+>|<-+\s*(\w+|\*)\s*-+")
 
 
 class Stop(Record, frozen=True):
+    """An object on a path: its type and, if any are given, the states that it may be in."""
+
     type: str
     states: tuple[str, ...] = ()
 
@@ -19,6 +21,8 @@ class Stop(Record, frozen=True):
 
 
 class Hop(Record, frozen=True):
+    """A link on a path, which is followed forwards or backwards."""
+
     link: str
     forward: bool
 
@@ -27,6 +31,8 @@ class Hop(Record, frozen=True):
 
 
 class GraphPath(Record, frozen=True):
+    """Stops with a hop between each two."""
+
     stops: tuple[Stop, ...]
     hops: tuple[Hop, ...]
 

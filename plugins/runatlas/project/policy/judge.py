@@ -41,6 +41,8 @@ from runatlas.times import iso_time
 
 
 class Verdict(Record, frozen=True):
+    """The gate's answer to a move."""
+
     outcome: Ruling
     reasons: tuple[str, ...]
     precedents: tuple[Precedent, ...] = ()

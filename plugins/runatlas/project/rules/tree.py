@@ -36,30 +36,42 @@ FIELDS: dict[str, Sort] = {
 
 
 class Constant(Record, frozen=True):
+    """A number, a text or a truth that is written in the rule."""
+
     value: str | float | bool
 
 
 class FieldValue(Record, frozen=True):
+    """One of `FIELDS`, or a parameter of the move."""
+
     name: str
 
 
 class Similarity(Record, frozen=True):
+    """How like the nearest of some phrases a field is."""
+
     field: str
     phrases: tuple[str, ...] | None
     """None stands for the live inventory."""
 
 
 class Linked(Record, frozen=True):
+    """Whether a path leads on from the move's object."""
+
     path: GraphPath
 
 
 class Comparison(Record, frozen=True):
+    """Two values and the operator between them."""
+
     left: "Expression"
     operator: str
     right: "Expression"
 
 
 class Logic(Record, frozen=True):
+    """Conditions that are joined, or one that is negated."""
+
     operator: Literal["and", "or", "not"]
     operands: tuple["Expression", ...]
 
@@ -68,6 +80,8 @@ Expression = Constant | FieldValue | Similarity | Linked | Comparison | Logic
 
 
 class Rule(Record, frozen=True):
+    """A condition, and what to say if it holds."""
+
     name: str
     priority: float
     condition: Expression

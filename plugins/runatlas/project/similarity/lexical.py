@@ -16,6 +16,8 @@ _PRIOR_DOCUMENTS = 20
 
 
 class Lexical:
+    """The `Measure` that compares words."""
+
     name = "bm25"
     threshold = 0.4
 

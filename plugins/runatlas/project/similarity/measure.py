@@ -25,13 +25,17 @@ class Pool(Record, frozen=True):
 
 
 class Measure(Protocol):
+    """A way to score how near two texts are."""
+
     name: str
     threshold: float
     """The raw score that best tells duplicates from new things on the tuning half of the precedent benchmark."""
 
-    def nearest(self, db: sqlite3.Connection, text: str, pool: Pool, limit: int) -> list[tuple[str, float]]: ...
+    def nearest(self, db: sqlite3.Connection, text: str, pool: Pool, limit: int) -> list[tuple[str, float]]:
+        """The pool's objects nearest to a text, with their raw scores."""
 
-    def likeness(self, db: sqlite3.Connection, text: str, phrases: Sequence[str]) -> float: ...
+    def likeness(self, db: sqlite3.Connection, text: str, phrases: Sequence[str]) -> float:
+        """The raw score of the phrase that is nearest to a text."""
 
 
 def scaled(raw: float, threshold: float) -> float:

@@ -38,6 +38,8 @@ def choose_measure(warn: Callable[[str], None]) -> Measure:
 
 
 class Search:
+    """Looks for precedents in one view of the graph, leaving out the object named in `besides`."""
+
     def __init__(self, graph: Graph, measure: Measure, besides: str = "") -> None:
         self._graph, self._measure, self._besides = graph, measure, besides
         self._capabilities: dict[str, list[Precedent]] = {}

@@ -20,6 +20,8 @@ _WIDTH = 384
 
 
 class Semantic:
+    """The `Measure` that compares meanings. Without a folder, its model comes from the Hugging Face hub."""
+
     name = "all-MiniLM-L6-v2"
     threshold = 0.48
 
