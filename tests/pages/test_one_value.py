@@ -3,7 +3,9 @@
 import re
 
 import pytest
+from msgspec.structs import replace
 
+from runatlas.analysis.session import SessionReport
 from runatlas.analysis.summary import summarise
 from runatlas.pages.cards import Cards
 from runatlas.pages.dag.levels import plan_dag
@@ -11,6 +13,7 @@ from runatlas.pages.page import Links, Page
 from runatlas.pages.session import Surroundings, session_outputs
 from tests.pages.sessions import crowd, errand, team
 from tests.running import report_of
+from tests.traces import call
 from tests.transcripts import Session, workflow
 
 
@@ -60,3 +63,10 @@ def test_the_dag_says_that_it_files_spend_by_the_day_begun(tmp_path):
     periods = next(plan_dag(summaries, Links())).drawings[0]
     assert "by the day a session began" in periods.label
     assert "the cost page counts by the day spent" in periods.about
+
+
+def test_an_interrupted_call_is_no_failure_in_the_figures_or_in_its_turn(tmp_path):
+    calls = (call("broken", status="failed", failed=True), call("cancelled", status="interrupted", failed=True))
+    trace = replace(report_of(errand(1), tmp_path).trace, spans=calls)
+    (page,) = pages_of(SessionReport(trace, False, {}))
+    assert re.findall(r"(\d+) failed", page) == ["1", "1"]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from runatlas.analysis.session import SessionReport
+from runatlas.analysis.wording import pull_number
 from runatlas.model import MAIN, Record
 
 FactKind = Literal["Branch", "Earlier branch", "Run", "Agent", "Pull request", "Commit", "Changed"]
@@ -55,8 +56,7 @@ def _agents(report: SessionReport) -> Iterator[Fact]:
 def _results(report: SessionReport) -> Iterator[Fact]:
     for made in report.trace.references:
         if made.kind == "pr":
-            number = made.value.rpartition("/")[2]
-            yield Fact("Pull request", f"PR #{number} {made.value}", step_id=made.step_id)
+            yield Fact("Pull request", f"PR #{pull_number(made.value)} {made.value}", step_id=made.step_id)
         elif made.kind == "commit":
             yield Fact("Commit", f"{made.value} {made.subject or ''}", step_id=made.step_id)
     for span in report.trace.spans:

@@ -29,6 +29,7 @@ class TurnOutline(Struct):
 
     @property
     def agent_id(self) -> str:
+        """Whose turn it is."""
         return self.turn.agent_id
 
     @property

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
+from runatlas.privacy.billing import LOCAL_PROVIDER
+
 PerMillion = tuple[float | None, ...]
 """Dollars for a million tokens, in the order of `Counts`. None where the rate is unknown."""
 
@@ -30,7 +32,6 @@ _PROVIDER_IDS = {
     "togetherai": "together",
     "xai": "x-ai",
 }
-_LOCAL_PROVIDER = re.compile(r"ollama|lm.?studio|llama.?cpp|vllm|mlx|local")
 # Nobody else can host these, so a gateway can only pass them on from their maker.
 _CLOSED_MODEL = re.compile(r"(?:^|[./])(?:claude-|gemini-|gpt-\d|o\d)")
 _DEARER_TIERS = ("fast", "priority", "ultrafast")
@@ -142,7 +143,7 @@ def _entry(model: str, provider: str) -> tuple[Any, bool]:
         if entry:
             # A router's price depends on the host that it chose, and an alias moves from model to model.
             return entry, provider_id != "openrouter" and not model.endswith("-latest")
-    if _CLOSED_MODEL.search(model) and not _LOCAL_PROVIDER.search(provider):
+    if _CLOSED_MODEL.search(model) and not LOCAL_PROVIDER.search(provider):
         return _entry_by_name(model), False
     return None, False
 
@@ -151,7 +152,7 @@ def _entry_by_name(model: str) -> Any:
     route, _, bare = model.rpartition("/")
     if _BEDROCK.search(model):
         return _find(bare, "aws")
-    if _LOCAL_PROVIDER.search(route):
+    if LOCAL_PROVIDER.search(route):
         return None
     if route:
         return _find(bare, route) or _find(model, None)

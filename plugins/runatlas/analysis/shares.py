@@ -11,9 +11,7 @@ from runatlas.analysis.made import ChangedFile, made_by
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.spend import Spend
 from runatlas.model import Record, Reference, Span, Trace
-from runatlas.model.branches import BranchSwitch, branch_key
-
-NO_BRANCH = "HEAD"
+from runatlas.model.branches import NO_BRANCH, BranchSwitch, branch_key
 
 
 class Share(Record, frozen=True, array_like=True):

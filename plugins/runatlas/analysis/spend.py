@@ -106,6 +106,11 @@ class Spend(Struct, omit_defaults=True, array_like=True, gc=False):
         return self.partial or bool(self.missing or self.unpriced_tokens or self.missing_rates)
 
     @property
+    def shows_a_bound(self) -> bool:
+        """Whether a figure is written with ≥. A cost that reads `unknown` or `unpriced` is not."""
+        return self.short_cost.startswith("≥") or self.short_tokens.startswith("≥")
+
+    @property
     def output_is_far_too_low(self) -> bool:
         """Whether the text on record is several times what all the logged output could have held."""
         return self.early_chars > self.output * _FAR_TOO_MANY_CHARS_PER_TOKEN

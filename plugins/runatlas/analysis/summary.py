@@ -1,22 +1,23 @@
 """The little that pages across sessions need to know of each. It is made from a gated trace."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from runatlas.analysis.cost import Repricing
 from runatlas.analysis.diagnoses import CacheMiss, Incident, Place
 from runatlas.analysis.edits import Edit, edits_of
 from runatlas.analysis.facts import Fact, facts_of
-from runatlas.analysis.findings import Finding, Mention, session_findings
+from runatlas.analysis.findings import Finding, session_findings
 from runatlas.analysis.prices import plain_model
 from runatlas.analysis.run_summary import RunSummary, summarise_runs
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.shares import Share, shares_of
 from runatlas.analysis.spend import Spend, total
-from runatlas.analysis.status import Label, Status
+from runatlas.analysis.status import Label, Status, recorded
+from runatlas.analysis.tree import type_of
 from runatlas.analysis.weeks.parts import WeekPart, week_parts
-from runatlas.analysis.wording import day
-from runatlas.model import Agent, AgentKind, Evidence, Harness, Record, Reference
+from runatlas.analysis.wording import day, pull_number
+from runatlas.model import AgentKind, Evidence, Harness, Provenance, Record, Reference
 from runatlas.model.links import SessionLink, links_to
 
 
@@ -109,7 +110,7 @@ class SessionSummary(Record, frozen=True, array_like=True):
     @property
     def pull_request(self) -> str | None:
         """The session's first pull request, such as `PR 133`, if it has one."""
-        return next((f"PR {ref.value.rpartition('/')[2]}" for ref in self.references if ref.kind == "pr"), None)
+        return next((f"PR {pull_number(ref.value)}" for ref in self.references if ref.kind == "pr"), None)
 
     @property
     def keywords(self) -> str:
@@ -125,7 +126,6 @@ def summarise(report: SessionReport) -> SessionSummary:
     """Reduce a session's report to its summary."""
     trace, tree, costs = report.trace, report.tree, report.costs
     run_names = {run.id: run.name or run.id for run in trace.runs}
-    lost = {agent.id for agent in report.lost}
     return SessionSummary(
         id=trace.id,
         title=report.title,
@@ -152,7 +152,7 @@ def summarise(report: SessionReport) -> SessionSummary:
                 join=tree.spawns[agent.id].source if agent.id in tree.spawns else None,
                 run=run_names.get(agent.run_id or ""),
                 run_id=agent.run_id,
-                lost=agent.id in lost,
+                lost=agent.id in report.lost_ids,
             )
             for agent in tree.ordered
         ),
@@ -184,14 +184,15 @@ def spend_without_a_page(summaries: Iterable[SessionSummary]) -> Spend:
     return total(summary.spend for summary in summaries if not summary.agents)
 
 
-def type_of(agent: Agent) -> str:
-    """An agent's type, or its kind if no type is on record."""
-    return agent.agent_type or agent.kind
+def active_provenance(sessions: Sequence[SessionSummary]) -> Provenance:
+    """The label of these sessions' active time. It is inferred once a stall is left out of any of them."""
+    if any(session.stalls and not session.sample for session in sessions):
+        return "inferred"
+    return recorded(all(session.sample for session in sessions))
 
 
 def _finding_summary(finding: Finding) -> FindingSummary:
-    place = next((part.place for part in finding.parts if isinstance(part, Mention) and part.place), None)
-    return FindingSummary(finding.sentence, finding.label, finding.is_trouble, finding.usd, finding.ms, place)
+    return FindingSummary(finding.sentence, finding.label, finding.is_trouble, finding.usd, finding.ms, finding.place)
 
 
 def _cost_rows(report: SessionReport) -> tuple[CostRow, ...]:

@@ -5,15 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from runatlas.analysis.made import ChangedFile
-from runatlas.analysis.shares import NO_BRANCH, Share
+from runatlas.analysis.shares import Share
 from runatlas.analysis.spend import Spend, total
 from runatlas.analysis.summary import SessionSummary
 from runatlas.analysis.titles import short_id
 from runatlas.model import Record, Reference
-from runatlas.model.branches import HIDDEN_NAME, branch_key
+from runatlas.model.branches import HIDDEN_NAME, NO_BRANCH, USUAL_DEFAULTS, branch_key
 from runatlas.model.links import SessionLink
-
-_USUAL_DEFAULTS = ("main", "master")
 
 
 class Member(Record, frozen=True):
@@ -31,6 +29,13 @@ class Member(Record, frozen=True):
     def is_split(self) -> bool:
         """Whether the session also spent something elsewhere."""
         return self.share.spend.responses != self.session.spend.responses
+
+    @property
+    def active_ms(self) -> int | None:
+        """How long the session worked on this thread. None if it has no times on record."""
+        if self.session.elapsed_ms is None:
+            return None
+        return self.share.active_ms
 
     @property
     def start_epoch_ms(self) -> int | None:
@@ -72,8 +77,8 @@ class Thread(Record, frozen=True):
     spend: Spend
     start_epoch_ms: int | None
     end_epoch_ms: int | None
-    active_ms: int
-    """Of all its sessions, added up."""
+    active_ms: int | None
+    """Of all its sessions, added up. None if none has times on record."""
 
     @property
     def path(self) -> str:
@@ -83,7 +88,7 @@ class Thread(Record, frozen=True):
     @property
     def elapsed_ms(self) -> int | None:
         """From its first record to its last."""
-        if self.start_epoch_ms is None or self.end_epoch_ms is None:
+        if self.start_epoch_ms is None or self.end_epoch_ms is None or self.active_ms is None:
             return None
         return self.end_epoch_ms - self.start_epoch_ms
 
@@ -93,12 +98,21 @@ class Thread(Record, frozen=True):
         return any(member.session.sample for member in self.members)
 
     @property
+    def placed_by_branch(self) -> list[SessionSummary]:
+        """Its sessions with no repo on record, which are taken to be of this one since only it has the branch."""
+        if not (self.branch and self.repo):
+            return []
+        return [member.session for member in self.members if not member.session.repo]
+
+    @property
     def files(self) -> list[tuple[ChangedFile, list[str]]]:
         """Each file with the ids of the sessions that changed it, the most changed first."""
         found: dict[str | None, tuple[ChangedFile, list[str]]] = {}
         for member in self.members:
             for file in member.share.files:
-                whole, session_ids = found.setdefault(file.path, (ChangedFile(file.path, file.first_step), []))
+                if file.path not in found:
+                    found[file.path] = ChangedFile(file.path, file.first_step, outside=file.outside), []
+                whole, session_ids = found[file.path]
                 whole.add(file)
                 if member.session.id not in session_ids[-1:]:
                     session_ids.append(member.session.id)
@@ -205,7 +219,7 @@ def _is_default(share: Share, default_key: str | None) -> bool:
         return True
     if default_key:
         return share.key == default_key
-    return share.name in _USUAL_DEFAULTS
+    return share.name in USUAL_DEFAULTS
 
 
 def _keys_of_hidden_names(sessions: Sequence[SessionSummary]) -> dict[tuple[str | None, str], str]:
@@ -275,6 +289,7 @@ def _thread(thread_id: str, unordered: Sequence[Member], branch: str | None) -> 
     members = sorted(unordered, key=lambda m: (m.start_epoch_ms or 0, m.session.id in continuing, m.session.id))
     starts = [member.start_epoch_ms for member in members if member.start_epoch_ms is not None]
     ends = [member.end_epoch_ms for member in members if member.end_epoch_ms is not None]
+    actives = [member.active_ms for member in members if member.active_ms is not None]
     return Thread(
         id=thread_id,
         title=branch or _chain_title(members),
@@ -287,14 +302,14 @@ def _thread(thread_id: str, unordered: Sequence[Member], branch: str | None) -> 
         spend=total(member.spend for member in members),
         start_epoch_ms=min(starts, default=None),
         end_epoch_ms=max(ends, default=None),
-        active_ms=sum(member.share.active_ms for member in members),
+        active_ms=sum(actives) if actives else None,
     )
 
 
 def _chain_title(members: Sequence[Member]) -> str:
     """The first title that is more than an id."""
     sessions = [member.session for member in members]
-    titles = (session.title for session in sessions if session.title != f"Session {short_id(session.id)}")
+    titles = (session.title for session in sessions if session.title_from != "id")
     return next(titles, f"Thread from session {short_id(sessions[0].id)}")
 
 

@@ -6,9 +6,9 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from runatlas.analysis.made import made_by
-from runatlas.analysis.wording import shorten
+from runatlas.analysis.wording import pull_number, shorten
 from runatlas.model import MAIN, GatedTrace, Level, Trace, at_least
-from runatlas.model.branches import HIDDEN_NAME
+from runatlas.model.branches import HIDDEN_NAME, NO_BRANCH, USUAL_DEFAULTS
 from runatlas.model.ids import begins_with_a_time
 
 ORIGINS = {
@@ -131,7 +131,7 @@ def _pull_request(trace: Trace) -> str:
     url = next((made.value for made in trace.references if made.kind == "pr"), None)
     if url is None:
         return ""
-    name = f"Pull request #{PurePosixPath(url).name}"
+    name = f"Pull request #{pull_number(url)}"
     return ": ".join(filter(None, (name, _branch(trace))))
 
 
@@ -139,15 +139,14 @@ def _branch(trace: Trace) -> str:
     """The last branch that it was on, other than the default one, which tells no session from another."""
     defaults = {switch.name for switch in trace.branch_switches if switch.key == trace.default_branch_key}
     for branch in (trace.branch, *trace.earlier_branches):
-        if branch and branch not in {"HEAD", "main", "master", *defaults}:
+        if branch and branch not in {NO_BRANCH, *USUAL_DEFAULTS, *defaults}:
             return _HIDDEN_OWNER.sub("", branch)
     return ""
 
 
 def _files(trace: Trace) -> str:
     """Names the most changed file. Paths outside the repository are no labels, so they are left out."""
-    inside = {change.path for span in trace.spans for change in span.changes if not change.outside}
-    paths = [file.path for file in made_by(trace).files if file.path and file.path in inside]
+    paths = [file.path for file in made_by(trace).files if file.path and not file.outside]
     if not paths:
         return ""
     words = PurePosixPath(paths[0]).name

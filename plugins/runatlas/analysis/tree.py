@@ -49,6 +49,11 @@ def short_agent_id(agent_id: str) -> str:
     return agent_id.removeprefix("h-")[:7]
 
 
+def type_of(agent: Agent) -> str:
+    """An agent's type, or its kind if no type is on record."""
+    return agent.agent_type or agent.kind
+
+
 def _distinct_names(agents: list[Agent]) -> dict[str, str]:
     names, seen = {}, dict[str, int]()
     for agent in agents:

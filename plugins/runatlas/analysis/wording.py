@@ -1,4 +1,4 @@
-"""How amounts, durations and dates are written, everywhere."""
+"""How amounts, durations, dates, commits and pull requests are written, everywhere."""
 
 from datetime import UTC, datetime
 
@@ -64,6 +64,16 @@ def minute(epoch_ms: int | None) -> str:
     if epoch_ms is None:
         return "undated"
     return f"{datetime.fromtimestamp(epoch_ms / 1000, UTC):%Y-%m-%d %H:%M}"
+
+
+def short_hash(commit: str) -> str:
+    """The start of a commit's hash, as git shows it."""
+    return commit[:7]
+
+
+def pull_number(url: str) -> str:
+    """The number at the end of a pull request's address, such as `133`."""
+    return url.rpartition("/")[2]
 
 
 def shorten(text: str, limit: int) -> str:

@@ -3,9 +3,8 @@
 from collections.abc import Collection, Iterator
 
 from runatlas.analysis.status import recorded
-from runatlas.analysis.summary import FindingSummary, SessionSummary
 from runatlas.analysis.titles import short_id
-from runatlas.analysis.wording import duration, minute, plural, shorten
+from runatlas.analysis.wording import duration, minute, plural, pull_number, shorten
 from runatlas.draw.symbols import provenance_words
 from runatlas.pages.forge_markdown import as_markdown_text
 from runatlas.pages.page import Links
@@ -38,7 +37,7 @@ def comment_lines(work: Work, atlas_url: str | None, unexported: Collection[str]
 def _subject(work: Work) -> str:
     kind, value = work.target
     if kind == "pr":
-        return f"pull request {as_markdown_text(value.rpartition('/')[2])}"
+        return f"pull request {as_markdown_text(pull_number(value))}"
     if kind == "commit":
         return f"commit {value}"
     return as_markdown_text(value)
@@ -88,16 +87,10 @@ def _findings(work: Work, atlas_url: str | None) -> Iterator[str]:
         return
     yield from ("", "**Findings in these sessions**", "")
     for session, finding in found[:_MOST_FINDINGS]:
-        where = _link(short_id(session.id), atlas_url, _finding_url(session, finding))
+        where = _link(short_id(session.id), atlas_url, Links().place(session.id, finding.place))
         yield f"- {where}: {as_markdown_text(finding.sentence)} ({provenance_words(*finding.label)})"
     if len(found) > _MOST_FINDINGS:
         yield f"- And {len(found) - _MOST_FINDINGS:,} more on the sessions' pages."
-
-
-def _finding_url(session: SessionSummary, finding: FindingSummary) -> str:
-    if finding.place:
-        return Links().step(session.id, **finding.place.address)
-    return Links().session(session.id)
 
 
 def _link(text: str, atlas_url: str | None, page: str) -> str:

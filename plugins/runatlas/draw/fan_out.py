@@ -5,13 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple
 
-from runatlas.draw.layout import Box, Point, Route
+from runatlas.draw.layout import ARROW_LENGTH, Box, Point, Route
 
 MOST_IN_A_COLUMN = 12
 _WIDTH = 660
 _COLUMN_GAP = 16
 _ROW_GAP = 3
-_ARROW_LENGTH = 8
 
 
 class Grid(NamedTuple):
@@ -22,6 +21,7 @@ class Grid(NamedTuple):
 
     @property
     def columns(self) -> int:
+        """As few as keep each short, within the width that there is."""
         most = max(_WIDTH // (self.cell.width + _COLUMN_GAP), 1)
         return min(most, math.ceil(self.size / MOST_IN_A_COLUMN))
 
@@ -44,7 +44,7 @@ class Grid(NamedTuple):
             corners = [(left + 4, way_in.tip[1])]
             if column:
                 corners += [(left + 4, top), (line_x, top)]
-            corners += [(line_x, y), (side - _ARROW_LENGTH, y)]
+            corners += [(line_x, y), (side - ARROW_LENGTH, y)]
             # The lines share their way in, so its label is written once.
             label = None if index else way_in.label
             yield (side + self.cell.width / 2, y), Route(way_in.curve, (side, y), label, tuple(corners))

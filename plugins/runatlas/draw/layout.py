@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 Point = tuple[float, float]
 
-_ARROW_LENGTH = 8
+ARROW_LENGTH = 8
 
 
 class Box(NamedTuple):
@@ -136,7 +136,7 @@ def _direct_routes(boxes: Sequence[Box], lines: Sequence[Line], centres: Sequenc
         (from_x, from_y), (to_x, to_y) = centres[line.tail], centres[line.head]
         if line.ranks and columns[to_x] == columns[from_x] + 1:
             start, tip = from_x + boxes[line.tail].width / 2, to_x - boxes[line.head].width / 2
-            end = tip - _ARROW_LENGTH
+            end = tip - ARROW_LENGTH
             middle = (start + end) / 2
             routes[index] = Route(((start, from_y), (middle, from_y), (middle, to_y), (end, to_y)), (tip, to_y), None)
     return routes

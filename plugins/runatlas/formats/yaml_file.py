@@ -12,13 +12,13 @@ from pathlib import Path
 
 from runatlas.errors import RunatlasError
 from runatlas.formats import yaml_nodes
-from runatlas.formats.yaml_nodes import MAX_BYTES, TOO_DEEP, LineError, Node
+from runatlas.formats.yaml_nodes import MAX_BYTES, NULL_WORDS, TOO_DEEP, LineError, Node
 
 _NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]{1,17})?")
 _WORDS: dict[str, bool | None] = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
-    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(NULL_WORDS),
 }
 _JSON_STRING_OR_MARK = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}\n]')
 

@@ -15,7 +15,7 @@ MAX_DEPTH = 64
 TOO_DEEP = "the values are nested too deeply."
 
 _STANDARD_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map|timestamp|merge)")
-_NULL_WORDS = ("", "~", "null", "Null", "NULL")
+NULL_WORDS = ("", "~", "null", "Null", "NULL")
 
 
 class LineError(Exception):
@@ -58,7 +58,7 @@ Node = Scalar | Sequence | Mapping
 
 def is_null(node: Node) -> bool:
     """Whether the value was left empty, or is one of YAML's words for nothing."""
-    return isinstance(node, Scalar) and node.is_bare and node.text in _NULL_WORDS
+    return isinstance(node, Scalar) and node.is_bare and node.text in NULL_WORDS
 
 
 def decode(data: bytes) -> str:

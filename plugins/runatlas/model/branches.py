@@ -12,6 +12,9 @@ from runatlas.model.record import Entry, Layout
 BRANCH_KEY = re.compile(r"[0-9a-f]{12}")
 HIDDEN_NAME = "…"
 """Stands for a user's name in a branch as it is shown."""
+NO_BRANCH = "HEAD"
+USUAL_DEFAULTS = ("main", "master")
+"""What the default branch is taken to be called where the remote does not say."""
 
 
 class BranchSwitch(Entry, frozen=True):

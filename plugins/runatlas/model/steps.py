@@ -75,6 +75,13 @@ class Span(Entry, frozen=True):
         order=attrgetter("start_ms", "agent_id"),
     )
 
+    @property
+    def has_failed(self) -> bool:
+        """Whether it counts among the failures. One that was stored in format 1 has no status, so its flag decides."""
+        if self.status is None:
+            return self.failed
+        return self.status == "failed"
+
 
 class Remark(Entry, frozen=True):
     """A step that is neither a call nor a compaction: something was said. Its words are in the conversation."""

@@ -166,7 +166,7 @@ class Cards:
             yield Fact("Reviews", str(len(calls)))
         elif calls:
             yield Fact("Tools", _tally(Counter(call.tool or "unknown" for call in calls)))
-        if failed := Counter(call.tool or "unknown" for call in calls if call.failed):
+        if failed := Counter(call.tool or "unknown" for call in calls if call.has_failed):
             yield Fact("Errors", _tally(failed))
 
     def _relations(self, agent: Agent) -> Iterator[Fact]:
@@ -190,7 +190,7 @@ class Cards:
     def _lines(self, agent: Agent) -> Iterator[str]:
         names = self._report.names
         events = [
-            (c.start_ms, f"{c.tool or 'review'}{' (failed)' if c.failed else ''}", c.text)
+            (c.start_ms, f"{c.tool or 'review'}{' (failed)' if c.has_failed else ''}", c.text)
             for c in self._calls[agent.id]
         ]
         events += [

@@ -6,8 +6,7 @@ import msgspec
 from markupsafe import Markup
 
 from runatlas.analysis.spend import total
-from runatlas.analysis.status import recorded
-from runatlas.analysis.summary import SessionSummary
+from runatlas.analysis.summary import SessionSummary, active_provenance
 from runatlas.analysis.wording import day, minute, plural
 from runatlas.model import Record
 from runatlas.pages.page import Download, Links, Page
@@ -91,13 +90,6 @@ def days_of(session: SessionSummary) -> list[str]:
     """The day on which a session began and those on which it made a request, in order. Empty if it is undated."""
     days = {day(session.start_epoch_ms), *(row.day for row in session.cost_rows)}
     return sorted(days - {day(None)})
-
-
-def active_provenance(sessions: Sequence[SessionSummary]) -> str:
-    """The label of these sessions' active time. It is inferred once a stall is left out of any of them."""
-    if any(session.stalls and not session.sample for session in sessions):
-        return "inferred"
-    return recorded(all(session.sample for session in sessions))
 
 
 def _facets(session: SessionSummary) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from runatlas.analysis.made import ChangedFile, made_by
-from runatlas.analysis.wording import plural
+from runatlas.analysis.wording import plural, pull_number, short_hash
 from runatlas.model import Reference, Trace
 from runatlas.pages.files.addresses import file_href
 from runatlas.pages.page import Links
@@ -58,10 +58,10 @@ def landed_listing(landed: Sequence[tuple[Reference, str | None]], repo_url: str
         if "/pull/" in pull.value:
             repo_url = pull.value.rpartition("/pull/")[0]
             break
-    rows = [Row("Pull request", href, f"#{pull.value.rpartition('/')[2]}", pull.value) for pull, href in pulls]
+    rows = [Row("Pull request", href, f"#{pull_number(pull.value)}", pull.value) for pull, href in pulls]
     for commit, href in commits:
         url = repo_url and f"{repo_url.rstrip('/')}/commit/{commit.value}"
-        rows.append(Row(commit.subject or "Commit", href, commit.value[:7], url))
+        rows.append(Row(commit.subject or "Commit", href, short_hash(commit.value), url))
     kinds = ((pulls, "pull request"), (commits, "commit"))
     return listing(" and ".join(plural(len(found), noun) for found, noun in kinds if found), rows)
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from runatlas.analysis.run_summary import RunSummary
 from runatlas.analysis.summary import SessionSummary
-from runatlas.pages.page import Links, Page
+from runatlas.pages.page import Links, Page, run_path
 from runatlas.pages.render import render
 
 _MOST_RUNS = 12
@@ -30,7 +30,7 @@ class OtherRuns:
         by_name: dict[str, list[_Entry]] = defaultdict(list)
         for session in summaries:
             for run in session.runs:
-                by_name[run.name].append(_Entry(session, run, f"sessions/{session.id}/runs/{run.id}/"))
+                by_name[run.name].append(_Entry(session, run, run_path(session.id, run.id)))
         self._places: dict[str, tuple[list[_Entry], int]] = {}
         for entries in by_name.values():
             entries.sort(key=lambda entry: entry.run.start_epoch_ms or 0, reverse=True)

@@ -5,9 +5,9 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from runatlas.analysis.spend import total
-from runatlas.analysis.summary import FindingSummary, SessionSummary, spend_without_a_page
+from runatlas.analysis.summary import FindingSummary, SessionSummary, active_provenance, spend_without_a_page
 from runatlas.analysis.wording import day, plural
-from runatlas.pages.listings import active_provenance, days_of
+from runatlas.pages.listings import days_of
 from runatlas.pages.misses import misses_of
 from runatlas.pages.page import Links, Page
 from runatlas.pages.render import render

@@ -1,8 +1,16 @@
 """What a builder hands to the site: pages, the files beside them, and links between them."""
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeVar
+
 from msgspec.structs import replace
 
 from runatlas.model import MAIN, Record
+
+if TYPE_CHECKING:
+    from runatlas.analysis.diagnoses import Place
+
+T = TypeVar("T")
 
 # Where a hand-written page of the same address goes.
 NOTES = "<!--notes-->"
@@ -81,6 +89,25 @@ class Links(Record, frozen=True):
         if call:
             return f"{self.session(session_id)}#{call_anchor(call)}"
         return f"{self.session(session_id)}#{turn_anchor(turn or 1, agent_id)}"
+
+    def place(self, session_id: str, place: "Place | None") -> str:
+        """The address of the step that a finding points at, or of its session if it points at none."""
+        if place is None:
+            return self.session(session_id)
+        return self.step(session_id, **place.address)
+
+
+def numbered_pages(first_path: str, items: Sequence[T], size: int) -> dict[str, Sequence[T]]:
+    """By path, the items on each page of a long list. Later pages lie below the first, which is there even if empty."""
+    pages = {first_path: items[:size]}
+    for number, start in enumerate(range(size, len(items), size), 2):
+        pages[f"{first_path}page-{number}/"] = items[start : start + size]
+    return pages
+
+
+def run_path(session_id: str, run_id: str) -> str:
+    """Where a workflow run's page lies, below the prefix."""
+    return f"sessions/{session_id}/runs/{run_id}/"
 
 
 def week_path(name: str) -> str:

@@ -14,7 +14,7 @@ from runatlas.draw.run_views import draw_comparison, draw_map
 from runatlas.draw.session_graph import picture_label
 from runatlas.draw.timeline import run_timeline
 from runatlas.pages.cards import Cards
-from runatlas.pages.page import Links, Page
+from runatlas.pages.page import Links, Page, run_path
 from runatlas.pages.pagination import Sheet, sheets_of
 from runatlas.pages.render import render
 
@@ -25,9 +25,9 @@ def run_pages(report: SessionReport, run: RunReport, site_links: Links) -> Itera
     summary = f"{plural(len(run.agents), 'agent')}, {duration(run.wall_ms)}"
     summary += f", {len(lost)} of {len(run.agents)} never reported back" if lost else ""
     summary += " (mock data)" if report.trace.sample else ""
-    stem = f"sessions/{report.trace.id}/runs/{run.run.id}"
+    path = run_path(report.trace.id, run.run.id)
     # Beside the run's page and not below it: no page of the site lies deeper than a run's.
-    for sheet in sheets_of(run.agents, f"{stem}/", f"{stem}-", site_links):
+    for sheet in sheets_of(run.agents, path, f"{path[:-1]}-", site_links):
         html = render("run.html", links=sheet.links, summary=summary, **run_values(report, run, sheet))
         title = f"Run {run.name}" + (f", sheet {sheet.number}" if sheet.number > 1 else "")
         yield Page(sheet.path, title, str(html), summary)

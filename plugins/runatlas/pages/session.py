@@ -9,7 +9,7 @@ from runatlas.analysis.prices import table_version
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.status import Label, label_of, recorded
 from runatlas.analysis.titles import short_id
-from runatlas.analysis.wording import duration, plural
+from runatlas.analysis.wording import duration, plural, pull_number
 from runatlas.draw.context import draw_context
 from runatlas.draw.picture import Picture
 from runatlas.draw.session_graph import draw_session_graph
@@ -179,7 +179,7 @@ def _figure_values(report: SessionReport) -> dict[str, object]:
         "active": active_label(report).provenance,
         "lost_label": lost_label(report, report.lost),
         "tool_calls": len(calls),
-        "failed_calls": sum(bool(call.failed) for call in calls),
+        "failed_calls": sum(call.has_failed for call in calls),
     }
 
 
@@ -226,7 +226,7 @@ def _relations(report: SessionReport, links: Links, around: Surroundings) -> Ite
             "Continued in", short_id(link.to_id), links.session(link.to_id), label_of(link.source, trace.sample)
         )
     pulls = [reference.value for reference in trace.references if reference.kind == "pr"]
-    yield from (Relation("Pull request", url.rpartition("/")[2], url) for url in pulls)
+    yield from (Relation("Pull request", pull_number(url), url) for url in pulls)
     yield from (Relation("Recorded", title, href) for title, href in around.records)
 
 

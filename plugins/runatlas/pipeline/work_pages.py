@@ -50,7 +50,7 @@ class WorkPages:
             yield drawn.picture
 
         trees = repo_trees(summaries)
-        yield files_page(trees, summaries, links)
+        yield files_page(trees, summaries, links, threads)
         for pages in drawer.section("files/", plan_folders(trees), folder_pages, list[Page]):
             yield from pages
 

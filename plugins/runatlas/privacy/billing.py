@@ -13,7 +13,7 @@ _PROVIDER_NAMES = """
     voyageai x-ai xai zai zhipuai
 """
 _PROVIDERS = frozenset(_PROVIDER_NAMES.split())
-_LOCAL_PROVIDER = re.compile(r"ollama|lm.?studio|llama.?cpp|vllm|mlx|local")
+LOCAL_PROVIDER = re.compile(r"ollama|lm.?studio|llama.?cpp|vllm|mlx|local")
 _TIERS = frozenset({"auto", "batch", "fast", "flex", "priority", "scale", "ultrafast"})
 _REGIONS = frozenset({"eu", "us"})
 _MISS_REASONS = frozenset(
@@ -28,7 +28,7 @@ def public_provider(provider: str | None) -> str | None:
     name = provider.lower()
     if name in _PROVIDERS:
         return name
-    return "local" if _LOCAL_PROVIDER.search(name) else _OTHER
+    return "local" if LOCAL_PROVIDER.search(name) else _OTHER
 
 
 def public_tier(tier: str | None) -> str | None:

@@ -10,6 +10,7 @@ from runatlas.analysis.clock import Interval, union
 from runatlas.analysis.diagnoses import Place
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.spend import Spend, total
+from runatlas.analysis.tree import type_of
 from runatlas.analysis.weeks.calendar import week_bounds, week_of
 from runatlas.analysis.weeks.tally import Step, Subject, Tally
 from runatlas.model import Agent
@@ -84,9 +85,7 @@ class _Splitter:
         for span in self.trace.spans:
             if span.kind == "advisor":
                 continue
-            # A call that was stored in format 1 has no status.
-            failed = span.status == "failed" or (span.status is None and span.failed)
-            outcomes: dict[Subject, bool] = {"failure": failed, "rejection": span.status == "rejected"}
+            outcomes: dict[Subject, bool] = {"failure": span.has_failed, "rejection": span.status == "rejected"}
             for subject, happened in outcomes.items():
                 tally = self._tally(self._week(span.start_ms), subject, span.tool or _UNKNOWN_TOOL)
                 tally.out_of += 1
@@ -114,7 +113,7 @@ class _Splitter:
 
     def _add_agent_types(self) -> None:
         for agent in self.trace.agents:
-            for tally, week in self._add_group("agent type", agent.agent_type or agent.kind, [agent]):
+            for tally, week in self._add_group("agent type", type_of(agent), [agent]):
                 tally.steps.append(self._group_step(agent, week, [agent], None))
 
     def _add_workflows(self) -> None:

@@ -8,8 +8,7 @@ from runatlas.analysis.summary import SessionSummary
 from runatlas.analysis.weeks.calendar import week_name
 from runatlas.analysis.weeks.parts import WeekPart
 from runatlas.analysis.weeks.tally import Step, Subject, Tally, weight
-
-_SHORT_HASH = 7
+from runatlas.analysis.wording import short_hash
 
 
 @dataclass
@@ -42,7 +41,7 @@ class Week:
         if session.agents:
             self.sessions[session.id] = (session, part)
         for step in part.commits:
-            self.commits.setdefault(step.name[:_SHORT_HASH], step)
+            self.commits.setdefault(short_hash(step.name), step)
         for step in part.pull_requests:
             self.pull_requests.setdefault(step.name, step)
         for tally in part.tallies:
@@ -69,6 +68,8 @@ class Week:
     @property
     def missed(self) -> Spend:
         """What cache misses cost, with the tokens that were lost as its input."""
+        if self.spend.is_unknown:
+            return Spend(missing=self.spend.missing)
         return total(tally.spend for tally in self.tallies("miss"))
 
 

@@ -9,6 +9,7 @@ from typing import Literal
 from markupsafe import Markup
 from msgspec import Struct
 
+from runatlas.analysis.made import ChangedFile
 from runatlas.analysis.outline import Step
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.status import label_of
@@ -112,9 +113,9 @@ class Rows:
         return speech(kind, text)
 
     def _review(self, review: Span) -> Row | None:
-        advisor = self._report.names.get(review.other_id or "", "an advisor")
         if not review.text:
             return None
+        advisor = self._report.names.get(review.other_id or "", "an advisor")
         return Row("speech", f"Advice from {advisor}", tone="message", texts=[("", _drawn(prose, review.text))])
 
     def _call(self, call: Span) -> Row:
@@ -155,7 +156,7 @@ class Rows:
                 row.texts.append(("Reason", _drawn(prose, reason)))
         elif printed and call.status == "failed":
             # An exit code alone does not say what went wrong.
-            row.note = first_line(_EXIT_CODE.sub(r"\1: ", printed))
+            row.note = _first_line(_EXIT_CODE.sub(r"\1: ", printed))
         if changed:
             # The diff is the input over again, and the output only says that it was applied.
             row.texts.append(("", _drawn(diff, changed)))
@@ -180,7 +181,7 @@ def spawn_anchor(child_id: str) -> str:
     return f"spawn-{child_id}"
 
 
-def first_line(text: str) -> str:
+def _first_line(text: str) -> str:
     """The first line that is not blank, shortened."""
     return shorten(text.lstrip().partition("\n")[0], LINE_CHARS)
 
@@ -196,7 +197,7 @@ def _todo_lines(trace: Trace) -> dict[tuple[str, int], str]:
 
 
 def _aside(name: str, text: str | None, tone: str = "aside", quiet: str | None = None) -> Row:
-    row = Row("line", name, first_line(text or ""), tone, quiet=quiet)
+    row = Row("line", name, _first_line(text or ""), tone, quiet=quiet)
     if text and text.strip() != row.target:
         row.texts.append(("", _drawn(output, text)))
     return row
@@ -219,10 +220,11 @@ def _name_of(call: Span) -> str:
 
 def _figures(call: Span, is_timed: bool) -> str:
     figures = []
-    if any(change.lines_added is not None or change.lines_removed is not None for change in call.changes):
-        added = sum(change.lines_added or 0 for change in call.changes)
-        removed = sum(change.lines_removed or 0 for change in call.changes)
-        figures.append(f"+{added} −{removed}")
+    changed = ChangedFile(None, call.id)
+    for change in call.changes:
+        changed.count(change.lines_added, change.lines_removed)
+    if changed.has_added or changed.has_removed:
+        figures.append(changed.lines)
     elif len(call.changes) > 1:
         figures.append(plural(len(call.changes), "file"))
     if call.end_ms is not None and is_timed:

@@ -71,7 +71,7 @@ class Turns:
         """A turn's line."""
         calls = turn.calls
         opening = self._opening(turn) or turn.turn.prompt
-        failed = sum(call.status == "failed" if call.status else call.failed for call in calls)
+        failed = sum(call.has_failed for call in calls)
         return Heading(
             turn.number,
             turn_anchor(turn.number, turn.agent_id),
@@ -137,6 +137,8 @@ class Turns:
         return shorten(next((line for line in lines if line.endswith("?")), ""), LINE_CHARS - 2 * _SHORT_PROMPT_CHARS)
 
     def _clock(self, turn: TurnOutline) -> str:
+        if not self._report.tree.agents[turn.agent_id].is_timed:
+            return ""
         epoch_ms = self._report.trace.start_epoch_ms
         if epoch_ms is None:
             return f"+{duration(turn.turn.start_ms)}"

@@ -11,10 +11,11 @@ import graphviz
 import msgspec
 
 from runatlas.analysis.status import label_of, recorded
-from runatlas.analysis.summary import SessionSummary
+from runatlas.analysis.summary import AgentSummary, SessionSummary
+from runatlas.analysis.wording import pull_number, short_hash
 from runatlas.draw.session_graph import spend_words, status_words
 from runatlas.draw.symbols import provenance_words
-from runatlas.model import MAIN, Evidence, Record, Reference
+from runatlas.model import MAIN, Evidence, Provenance, Record, Reference
 from runatlas.pages.page import Download
 
 Entry = dict[str, Any]
@@ -78,7 +79,6 @@ def _json_list(key: bytes, entries: Iterable[bytes]) -> bytes:
 def _nodes(session: SessionSummary) -> Iterator[Entry]:
     for agent in session.agents:
         spend = agent.spend
-        stated = "unknown" if agent.status == "unknown" else "inferred" if agent.status_is_inferred else "observed"
         yield {
             "id": f"{session.id}/{agent.id}",
             "session": session.id,
@@ -88,11 +88,19 @@ def _nodes(session: SessionSummary) -> Iterator[Entry]:
             "run": agent.run_id,
             "host": session.host,
             "status": agent.status,
-            "provenance": "mock" if session.sample else stated,
+            "provenance": _status_provenance(agent, session.sample),
             "tokens": spend.known_tokens,
             "estimated_usd": spend.known_usd,
             "at_least": spend.is_lower_bound,
         }
+
+
+def _status_provenance(agent: AgentSummary, sample: bool) -> Provenance:
+    if sample:
+        return "mock"
+    if agent.status == "unknown":
+        return "unknown"
+    return "inferred" if agent.status_is_inferred else "observed"
 
 
 def _links(sessions: Sequence[SessionSummary]) -> Iterator[Entry]:
@@ -153,9 +161,9 @@ def _product_id(made: Reference, repo: str | None) -> str:
 
 
 def _product_lines(product: Entry) -> list[str]:
-    name = product["value"][:7]
+    name = short_hash(product["value"])
     if product["kind"] == "pr":
-        name = f"PR {product['value'].rpartition('/')[2]}"
+        name = f"PR {pull_number(product['value'])}"
     if product["provenance"] == "mock":
         name += " (mock)"
     return list(filter(None, (name, product["subject"])))

@@ -21,6 +21,8 @@ _FOLDS_IN_A_ROW = 4
 
 
 class Drawing(Record, frozen=True):
+    """All that one picture is drawn from, with the sentence that goes above it."""
+
     title: str
     about: str
     label: str
@@ -38,6 +40,8 @@ class Slice(NamedTuple):
 
 
 class Fold(NamedTuple):
+    """One stack in a picture, which stands for some sessions and links to them."""
+
     title: str
     sessions: Sequence[SessionSummary]
     href: str
@@ -46,7 +50,8 @@ class Fold(NamedTuple):
     """Of a session that may be spread over several folds."""
 
 
-def lane_of(session: SessionSummary) -> str:
+def group_of(session: SessionSummary) -> str:
+    """The title of the frame that a session is drawn in: its repo, pull request or branch, and host."""
     return " · ".join(filter(None, (session.repo, session.pull_request or session.branch, session.host)))
 
 
@@ -56,11 +61,12 @@ def session_anchor(session_id: str) -> str:
 
 
 def opened(title: str, slices: Sequence[Slice], known: Mapping[str, SessionSummary], links: Links) -> Drawing:
+    """A drawing with a node for each agent. `known` has every session by id, for links from other pages."""
     nodes: dict[str, Node] = {}
     edges: list[Link] = []
     groups: dict[str, Group] = {}
     for session, agents in slices:
-        lane = lane_of(session)
+        lane = group_of(session)
         home = groups.setdefault(lane, Group(lane, lane)).id
         # An agent with no edge would not show whose it is.
         if any(agent.parent is None and agent.id != MAIN for agent in agents):
@@ -93,6 +99,7 @@ def opened(title: str, slices: Sequence[Slice], known: Mapping[str, SessionSumma
 
 
 def folded(title: str, about: str, folds: Sequence[Fold]) -> Drawing:
+    """A drawing with a node for each fold, in rows."""
     nodes = tuple(_fold_node(str(index), fold) for index, fold in enumerate(folds))
     lanes: dict[str | None, list[str]] = {}
     for node in nodes:

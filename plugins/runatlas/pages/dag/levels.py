@@ -8,8 +8,9 @@ from runatlas.analysis.spend import total
 from runatlas.analysis.summary import SessionSummary
 from runatlas.analysis.wording import day
 from runatlas.draw.graph import NODE_LIMIT, draw_graph
+from runatlas.draw.picture import Picture
 from runatlas.model import Record
-from runatlas.pages.dag.drawings import Drawing, Fold, Slice, folded, lane_of, opened, session_anchor
+from runatlas.pages.dag.drawings import Drawing, Fold, Slice, folded, group_of, opened, session_anchor
 from runatlas.pages.page import Links, Page
 from runatlas.pages.render import render
 
@@ -35,30 +36,30 @@ class Plan(Record, frozen=True):
 
 
 def plan_dag(summaries: Sequence[SessionSummary], links: Links) -> Iterator[Plan]:
+    """A plan for each page of the DAG, each before those that it opens into."""
     sessions = [summary for summary in summaries if summary.agents]
-    return (
-        _Planner(sessions, links).period(sessions, _ROOT, "DAG", ()) if sessions else iter([Plan(_ROOT, "DAG", (), ())])
-    )
+    if not sessions:
+        return iter([Plan(_ROOT, "DAG", (), ())])
+    return _Planner(sessions, links).period(sessions, _ROOT, "DAG", ())
 
 
 def dag_page(plan: Plan, links: Links) -> Page:
-    pictures = [
-        (
-            d,
-            draw_graph(
-                d.nodes,
-                d.links,
-                d.groups,
-                title=d.title,
-                label=d.label,
-                beside=d.beside,
-                link_attribute=links.svg_link_attribute,
-            ),
-        )
-        for d in plan.drawings
-    ]
+    """Draws one planned page."""
+    pictures = [(drawing, _picture(drawing, links)) for drawing in plan.drawings]
     html = render("dag.html", links=links.at(plan.path), plan=plan, pictures=pictures)
     return Page(plan.path, plan.title, str(html), "Who spawned whom, across sessions")
+
+
+def _picture(drawing: Drawing, links: Links) -> Picture:
+    return draw_graph(
+        drawing.nodes,
+        drawing.links,
+        drawing.groups,
+        title=drawing.title,
+        label=drawing.label,
+        beside=drawing.beside,
+        link_attribute=links.svg_link_attribute,
+    )
 
 
 class _Planner:
@@ -102,8 +103,8 @@ class _Planner:
         self, sessions: Sequence[SessionSummary], name: str, path: str, title: str, trail: Trail
     ) -> tuple[Drawing, Iterator[Plan]]:
         links = self._links.at(path)
-        lanes = {lane: index for index, lane in enumerate(dict.fromkeys(map(lane_of, sessions)))}
-        sheets = _sheets(sorted(sessions, key=lambda session: lanes[lane_of(session)]))
+        lanes = {lane: index for index, lane in enumerate(dict.fromkeys(map(group_of, sessions)))}
+        sheets = _sheets(sorted(sessions, key=lambda session: lanes[group_of(session)]))
         paths = [_path(f"{name}-sheet-{number}") for number in range(1, len(sheets) + 1)]
         if len(sessions) <= NODE_LIMIT:
             about = "Each stack is a session, grouped by repo, branch and host, in order of time. It opens on a click."
@@ -115,7 +116,7 @@ class _Planner:
         else:
             about = "Each stack is a sheet of sessions. It says what it holds, and opens on a click."
             folds = [
-                Fold(f"Sheet {number}: {lane_of(sheet[0].session)}", list(map(_part, sheet)), links.page(sheet_path))
+                Fold(f"Sheet {number}: {group_of(sheet[0].session)}", list(map(_part, sheet)), links.page(sheet_path))
                 for number, (sheet, sheet_path) in enumerate(zip(sheets, paths, strict=True), 1)
             ]
 
@@ -147,7 +148,7 @@ def _whole(sessions: Sequence[SessionSummary]) -> list[Slice]:
 def _session_fold(piece: Slice, sheet_href: str) -> Fold:
     session = piece.session
     href = f"{sheet_href}#{session_anchor(session.id)}"
-    return Fold(session.title, [_part(piece)], href, lane_of(session), len(session.agents))
+    return Fold(session.title, [_part(piece)], href, group_of(session), len(session.agents))
 
 
 def _part(piece: Slice) -> SessionSummary:

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from runatlas.analysis.threads import Thread, former_ids, thread_path
-from runatlas.analysis.wording import plural
-from runatlas.pages.page import Download, Links, Page
+from runatlas.analysis.wording import plural, pull_number
+from runatlas.pages.page import Download, Links, Page, numbered_pages
 from runatlas.pages.render import render
-from runatlas.pages.threads.lanes import pull_number
 
 # Where a session's page names its threads. No transcript can hold it there, since its text is escaped.
 THREADS = "<!--threads-->"
@@ -18,18 +17,16 @@ _MOST_NAMED = 5
 
 def thread_index_pages(threads: Sequence[Thread], site_links: Links) -> Iterator[Page]:
     """`threads/`, the latest first, and further pages if they are many."""
-    starts = range(0, max(len(threads), 1), _ON_A_PAGE)
-    paths = ["threads/", *(f"threads/page-{number}/" for number in range(2, len(starts) + 1))]
-    for number, (start, path) in enumerate(zip(starts, paths, strict=True), 1):
+    pages = numbered_pages("threads/", threads, _ON_A_PAGE)
+    for number, (path, listed) in enumerate(pages.items(), 1):
         links = site_links.at(path)
-        listed = threads[start : start + _ON_A_PAGE]
         html = render(
             "threads/index.html",
             links=links,
             threads=listed,
             has_repos=len({thread.repo for thread in listed} - {None}) > 1,
             pull_number=pull_number,
-            hrefs=[links.page(other) for other in paths],
+            hrefs=[links.page(other) for other in pages],
             number=number,
         )
         yield Page(path, "Threads", str(html), plural(len(threads), "thread"))

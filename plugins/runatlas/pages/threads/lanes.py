@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from runatlas.analysis.spend import total
 from runatlas.analysis.summary import SessionSummary
 from runatlas.analysis.threads import Member, Product, Thread
-from runatlas.analysis.wording import day, minute, plural
+from runatlas.analysis.wording import day, minute, plural, pull_number, short_hash
 from runatlas.draw.graph import Link
 from runatlas.draw.symbols import provenance_words
 from runatlas.draw.work import Card, Lane
@@ -76,11 +76,6 @@ def title_within(thread: Thread, session: SessionSummary) -> str:
     return session.title
 
 
-def pull_number(url: str) -> str:
-    """Such as `#133`."""
-    return f"#{url.rpartition('/')[2]}"
-
-
 def _by_session(products: Sequence[Product]) -> dict[str, list[Reference]]:
     found: dict[str, list[Reference]] = defaultdict(list)
     for product in products:
@@ -121,7 +116,7 @@ def _commits(session_id: str, commits: Sequence[Reference], links: Links) -> Car
     """It names the last that is no merge, since a session's title is often that of its first."""
     own_work = [commit for commit in commits if not (commit.subject or "").startswith("Merge ")]
     named = (own_work or commits)[-1]
-    note = f"commit {named.value[:7]}"
+    note = f"commit {short_hash(named.value)}"
     if len(commits) > 1:
         note += f" and {len(commits) - 1:,} more"
     href = step_href(session_id, named, links)
@@ -129,7 +124,7 @@ def _commits(session_id: str, commits: Sequence[Reference], links: Links) -> Car
 
 
 def _pull(session_id: str, pull: Reference, links: Links) -> Card:
-    return Card(pull.value, "pull", f"Pull request {pull_number(pull.value)}", (), step_href(session_id, pull, links))
+    return Card(pull.value, "pull", f"Pull request #{pull_number(pull.value)}", (), step_href(session_id, pull, links))
 
 
 def step_href(session_id: str, made: Reference, links: Links) -> str:

@@ -6,17 +6,17 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from runatlas.analysis.status import Label, label_of, recorded
-from runatlas.analysis.summary import FindingSummary, SessionSummary
+from runatlas.analysis.summary import FindingSummary, SessionSummary, active_provenance
 from runatlas.analysis.threads import Member, Thread
 from runatlas.analysis.titles import short_id
-from runatlas.analysis.wording import duration, plural
-from runatlas.model import Level, Record, at_least
+from runatlas.analysis.wording import duration, plural, pull_number
+from runatlas.model import Level, Provenance, Record, at_least
 from runatlas.pages.files.addresses import file_href
 from runatlas.pages.made import Listing, Row, landed_listing, listing
-from runatlas.pages.page import Download, Links, Page
+from runatlas.pages.page import Download, Links, Page, numbered_pages
 from runatlas.pages.render import render
 from runatlas.pages.session import CONTINUES
-from runatlas.pages.threads.lanes import lane_of, period, pull_number, step_href, title_within
+from runatlas.pages.threads.lanes import lane_of, period, step_href, title_within
 from runatlas.pages.threads.pictures import WorkPictures, work_pictures
 
 _DRAWN_SESSIONS = 24
@@ -73,7 +73,8 @@ def thread_words(thread: Thread) -> str:
     facts = [plural(len(thread.members), "session")]
     if thread.commits:
         facts.append(plural(len(thread.commits), "commit"))
-    facts.append(f"{duration(thread.active_ms)} active")
+    if thread.active_ms is not None:
+        facts.append(f"{duration(thread.active_ms)} active")
     if thread.spend.has_price:
         facts.append(f"{thread.spend.cost} estimated")
     return ", ".join(facts) + (" (mock data)" if thread.sample else "")
@@ -86,43 +87,47 @@ def _pictures(plan: ThreadPlan, links: Links) -> WorkPictures:
 
 def _pages(plan: ThreadPlan, pictures: WorkPictures, site_links: Links) -> Iterator[Page]:
     thread = plan.thread
-    starts = range(0, len(thread.members), _SESSIONS_ON_A_PAGE)
-    paths = [thread.path, *(f"{thread.path}page-{number}/" for number in range(2, len(starts) + 1))]
+    pages = numbered_pages(thread.path, thread.members, _SESSIONS_ON_A_PAGE)
     summary = thread_words(thread)
-    for number, (start, path) in enumerate(zip(starts, paths, strict=True), 1):
+    for number, (path, members) in enumerate(pages.items(), 1):
         links = site_links.at(path)
-        members = thread.members[start : start + _SESSIONS_ON_A_PAGE]
         values = {
             "links": links,
             "thread": thread,
             "rows": [_session_row(member, thread, links) for member in members],
-            "hrefs": [links.page(other) for other in paths],
+            "hrefs": [links.page(other) for other in pages],
             "number": number,
         }
         if number > 1:
             yield Page(path, f"{thread.title}, page {number}", str(render("threads/more.html", **values)), summary)
             continue
         html = render("threads/thread.html", **values, **_headline(plan, links), pictures=pictures, summary=summary)
-        pulls = [pull_number(pull.reference.value) for pull in thread.pull_requests]
+        pulls = [f"#{pull_number(pull.reference.value)}" for pull in thread.pull_requests]
         yield Page(path, thread.title, str(html), summary, " ".join(("Thread", period(thread), *pulls)))
 
 
 def _headline(plan: ThreadPlan, links: Links) -> dict[str, object]:
     thread = plan.thread
-    sessions = [member.session for member in thread.members]
-    stated = recorded(thread.sample)
     return {
         "published_title": _published_title(plan),
         "period": period(thread),
         "pulls": [(pull_number(pull.reference.value), pull.reference.value) for pull in thread.pull_requests[-10:]],
-        "recorded": stated,
-        "active": "inferred" if any(session.stalls for session in sessions) else stated,
-        "agents": sum(len(session.agents) for session in sessions),
-        "without_repo": sum(session.repo != thread.repo for session in sessions),
+        "recorded": recorded(thread.sample),
+        "active": _active_provenance(thread),
+        "agents": sum(len(member.session.agents) for member in thread.members),
+        "without_repo": len(thread.placed_by_branch),
         "has_split": any(member.is_split for member in thread.members),
         "made": _made(plan, links),
         "decisions": plan.decisions,
     }
+
+
+def _active_provenance(thread: Thread) -> Provenance:
+    if thread.active_ms is None:
+        return "unknown"
+    if thread.sample:
+        return "mock"
+    return active_provenance([member.session for member in thread.members])
 
 
 def _published_title(plan: ThreadPlan) -> str:
@@ -156,9 +161,5 @@ def _session_row(member: Member, thread: Thread, links: Links) -> _SessionRow:
         (f"{CONTINUES[link.kind]} {short_id(link.from_id)}", label_of(link.source, session.sample))
         for link in session.links
     ]
-    findings = [
-        (finding, links.step(session.id, **finding.place.address) if finding.place else links.session(session.id))
-        for finding in session.findings
-        if finding.is_trouble
-    ]
+    findings = [(finding, links.place(session.id, finding.place)) for finding in session.findings if finding.is_trouble]
     return _SessionRow(member, title_within(thread, session), continues, findings)

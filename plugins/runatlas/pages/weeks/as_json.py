@@ -32,7 +32,7 @@ def week_json(week: Week) -> Json:
                 "title": session.title,
                 "url": Links().session(session.id),
                 **_spend(part.spend),
-                "active_ms": part.active_ms,
+                "active_ms": None if session.elapsed_ms is None else part.active_ms,
             }
             for session, part in sorted(week.sessions.values(), key=lambda pair: -pair[1].spend.usd)
         ],

@@ -33,7 +33,7 @@ def weeks_page(weeks: Sequence[Week], summaries: Sequence[SessionSummary], site_
         weeks=weeks[::-1],
         dearest=max(weeks, key=lambda week: week.spend.usd, default=None),
         spend_usd=sum(week.spend.usd for week in weeks),
-        is_lower_bound=any(week.spend.is_lower_bound for week in weeks),
+        shows_a_bound=any(week.spend.shows_a_bound for week in weeks),
         sample=any(week.samples for week in weeks),
         undated=sum(not summary.weeks for summary in summaries if summary.agents),
         week_path=week_path,

@@ -7,9 +7,9 @@ from runatlas.analysis.diagnoses import CAUSES
 from runatlas.analysis.weeks.calendar import week_days
 from runatlas.analysis.weeks.tally import Step, Subject, Tally
 from runatlas.analysis.weeks.totals import Week
-from runatlas.analysis.wording import dollars, duration, minute, shorten
+from runatlas.analysis.wording import day, dollars, duration, minute, short_hash, shorten
 from runatlas.model import MAIN, Provenance
-from runatlas.pages.page import Links
+from runatlas.pages.page import Links, run_path
 
 MOST_ROWS = 15
 NOTHING = "–"
@@ -87,7 +87,7 @@ def step_href(step: Step, week: Week, links: Links) -> str | None:
     if step.session_id not in week.sessions:
         return None
     if step.run_id:
-        return links.page(f"sessions/{step.session_id}/runs/{step.run_id}/")
+        return links.page(run_path(step.session_id, step.run_id))
     if step.call or step.turn:
         return links.step(step.session_id, turn=step.turn, call=step.call, agent_id=step.agent_id)
     session, _ = week.sessions[step.session_id]
@@ -208,7 +208,7 @@ class WeekView:
 
     def _results(self, anchor: str, title: str, heading: str, made: dict[str, Step]) -> Table:
         latest = sorted(made.values(), key=lambda step: -step.epoch_ms)[:MOST_ROWS]
-        rows = [Row(Link(_result_name(step), self._link(step).href), (minute(step.epoch_ms)[:10],)) for step in latest]
+        rows = [Row(Link(_result_name(step), self._link(step).href), (day(step.epoch_ms),)) for step in latest]
         return Table(anchor, title, self._recorded, "", (heading, "Day"), rows, len(made) - len(rows))
 
     def _rows(self, subject: Subject, values: Callable[[Tally, Tally], tuple[str, ...]]) -> tuple[list[Row], int]:
@@ -254,4 +254,4 @@ def _result_name(step: Step) -> str:
     if "/" in value:
         place, _, number = value.rpartition("/")
         return f"{place.removesuffix('/pull').rpartition('/')[2]} #{number}"
-    return f"{value[:7]} {subject}".strip()
+    return f"{short_hash(value)} {subject}".strip()

@@ -14,8 +14,7 @@ def plain_lines(view: WeekView) -> Iterator[str]:
     """The week in aligned columns."""
     yield _heading(view)
     yield ""
-    figures = [(f.name, f.value, f.before, f.provenance) for f in view.figures()]
-    yield from _aligned(("", f"#{view.week.name}", f"#{view.before.name}", ""), figures)
+    yield from _aligned(("", f"#{view.week.name}", f"#{view.before.name}", ""), view.figures())
     for finding in view.findings():
         yield ""
         yield f"{finding.words} {finding.link.text} [{finding.provenance}]"
@@ -27,7 +26,7 @@ def plain_lines(view: WeekView) -> Iterator[str]:
         yield from _aligned(table.headings, [(row.name.text, *row.values) for row in table.rows])
         if table.more_rows:
             yield f"  and {table.more_rows:,} more"
-    if view.week.spend.is_lower_bound:
+    if view.week.spend.shows_a_bound:
         yield from ("", _LOWER_BOUND)
 
 
@@ -35,14 +34,13 @@ def markdown_lines(view: WeekView, linked: bool) -> Iterator[str]:
     """The week as Markdown. Without a published address, links would lead nowhere, and are left out."""
     yield f"## {_heading(view)}"
     yield ""
-    figures = [(f.name, f.value, f.before, f.provenance) for f in view.figures()]
-    yield from _markdown_table(("Figure", f"#{view.week.name}", f"#{view.before.name}", "Provenance"), figures)
+    yield from _markdown_table(("Figure", f"#{view.week.name}", f"#{view.before.name}", "Provenance"), view.figures())
     for finding in view.findings():
         yield ""
         yield f"{as_markdown_text(finding.words)} {_markdown_link(finding.link, linked)} ({finding.provenance})"
     for table in view.tables():
         yield from _markdown_section(table, linked)
-    if view.week.spend.is_lower_bound:
+    if view.week.spend.shows_a_bound:
         yield from ("", _LOWER_BOUND)
 
 
