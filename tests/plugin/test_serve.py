@@ -135,8 +135,8 @@ def builds(snapshots, build_s):
     return begun
 
 
-@pytest.mark.parametrize(("build_s", "begun"), [(1, [1, 3, 5]), (4, [1, 9, 17]), (30, [1, 61, 121])])
-def test_a_transcript_that_always_grows_leaves_the_server_free_half_of_the_time(build_s, begun):
+@pytest.mark.parametrize(("build_s", "begun"), [(1, [1, 3, 5]), (4, [1, 9, 17]), (30, [1, 35, 69])])
+def test_a_transcript_that_always_grows_leaves_the_browser_time_between_builds(build_s, begun):
     assert builds(range(1, 200), build_s)[:3] == begun
 
 

@@ -16,12 +16,14 @@ from runatlas.store.scan import scan
 POLL_S = 0.25
 # The server answers no request while it builds, so the browser needs this long to fetch the new page.
 LEAST_REST_S = 1.0
+# One slow build, as after a change of settings, must not hold the next step back for long.
+MOST_REST_S = 4.0
 # A rebuild that has not begun by then never will, as when `mkdocs.yml` has a fault.
 START_WITHIN_S = 10.0
 
 
 class Pace:
-    """Decides when to rebuild: never during a build, nor before a rest as long as that build was."""
+    """Decides when to rebuild: never during a build, nor before a rest about as long as that build was."""
 
     def __init__(self, snapshot: int | None) -> None:
         self._built = snapshot
@@ -35,7 +37,7 @@ class Pace:
 
     def end_build(self, now_s: float, took_s: float) -> None:
         """Notes that it has ended, well or badly."""
-        self._rests_until_s = now_s + max(LEAST_REST_S, took_s)
+        self._rests_until_s = now_s + min(max(LEAST_REST_S, took_s), MOST_REST_S)
 
     def is_resting(self, now_s: float) -> bool:
         """Whether no change would cause a rebuild now."""
