@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+import msgspec
+
 _PACKAGE = Path(__file__).parent
 
 # Reading every transcript again is dear, so this is only the code that decides what a reading holds.
@@ -27,6 +29,11 @@ def pages_digest() -> str:
     Drawing again is cheap beside a stale page, so it covers every file of the package, its libraries and Python.
     """
     return _digest(_files(["."]), sys.version, *_library_versions())
+
+
+def cache_key(*values: object) -> str:
+    """A key for whatever is made from `values` by this code and these libraries."""
+    return hashlib.sha256(msgspec.msgpack.encode((pages_digest(), values))).hexdigest()[:24]
 
 
 def _files(parts: Iterable[str]) -> set[Path]:

@@ -12,6 +12,8 @@ _BRANCH_REF = re.compile(r"refs/(?:heads|remotes/[^/\n]+)/(\S+)")
 
 
 class Repository:
+    """The git repository around a folder, read from its files."""
+
     def __init__(self, folder: Path) -> None:
         """Outside git, `folder` itself stands for the repo."""
         folder = folder.resolve()
@@ -22,6 +24,7 @@ class Repository:
 
     @cached_property
     def worktrees(self) -> list[Path]:
+        """The root of each of its checkouts, this one first."""
         if self.git_dir is None:
             return [self.root]
         pointers = (_first_line(file) for file in self.git_dir.glob("worktrees/*/gitdir"))
@@ -64,6 +67,7 @@ class Repository:
         return self._holds[cwd]
 
     def contains(self, path: Path) -> bool:
+        """Whether a path lies in this checkout or in git's own folder."""
         return any(path.resolve().is_relative_to(folder) for folder in (self.root, self.git_dir) if folder)
 
     def hide_from_git(self, store: Path) -> None:
@@ -85,6 +89,7 @@ class Repository:
 
 
 def cache_folder() -> Path:
+    """Where the stores for `--source` and `--scope` are kept."""
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "runatlas")
 
 
@@ -95,6 +100,7 @@ def host_pseudonym() -> str:
 
 
 def pseudonym(text: str) -> str:
+    """Twelve hex digits that stand for a text."""
     return hashlib.sha256(b"runatlas\n" + os.fsencode(text)).hexdigest()[:12]
 
 

@@ -33,6 +33,8 @@ class Price(Record, frozen=True, forbid_unknown_fields=True):
 
 
 class Source(Record, frozen=True, forbid_unknown_fields=True):
+    """A place to read sessions from, the name of its machine, and whether its sessions are made up."""
+
     path: Text
     host: Text | None = None
     sample: bool = False
@@ -111,18 +113,22 @@ class Settings:
 
     @property
     def host(self) -> str:
+        """This machine's name on the pages."""
         return self.options.host or host_pseudonym()
 
     @property
     def traces_dir(self) -> Path:
+        """Where `export` writes."""
         return self.base_dir / TRACES
 
     @property
     def scenes_dir(self) -> Path:
+        """The folder of scenes, which need not exist."""
         return resolve(self.base_dir, self.options.scenes)
 
     @property
     def project_dir(self) -> Path:
+        """The folder of the project graph, which need not exist."""
         return resolve(self.base_dir, self.options.project_dir)
 
 
@@ -148,6 +154,7 @@ def read_settings(given: object, site: Mapping[str, Any], config_file: Path) -> 
 
 
 def resolve(base_dir: Path, path: str) -> Path:
+    """A path as a person wrote it, made absolute. Links in it are not followed."""
     return Path(os.path.abspath(base_dir / os.path.expanduser(path)))
 
 

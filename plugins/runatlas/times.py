@@ -1,4 +1,4 @@
-"""What time it is, and how a time is stored."""
+"""What time it is, and how a time is stored and printed."""
 
 import os
 import re
@@ -21,3 +21,10 @@ def now_ms() -> int:
 def iso_time(epoch_ms: int) -> str:
     """A time as it is stored: `2026-12-14T09:30:00.000Z`."""
     return (EPOCH + timedelta(milliseconds=epoch_ms)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def iso_second(epoch_ms: int | None) -> str | None:
+    """A time as the JSON of commands has it: `2026-12-14T09:30:00Z`."""
+    if epoch_ms is None:
+        return None
+    return iso_time(epoch_ms).partition(".")[0] + "Z"

@@ -115,8 +115,6 @@ def _figures(row: Row) -> str:
 
 def _changed_lines(added: int | None, removed: int | None) -> str:
     """In the words of the pages."""
-    file = ChangedFile(None, None, lines_added=added or 0, lines_removed=removed or 0)
-    file.has_added = added is not None
-    file.has_removed = removed is not None
-    file.uncounted = int(added is None or removed is None)
+    file = ChangedFile(None, None)
+    file.count(added, removed)
     return file.lines

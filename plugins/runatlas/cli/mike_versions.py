@@ -4,13 +4,12 @@ import posixpath
 import re
 import subprocess
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 import click
 import msgspec
 
-from runatlas.config_file import find_config, read_config
+from runatlas.config_file import find_config, read_config, running_plugins
 from runatlas.settings import Settings
 
 # The root page that `mike set-default` writes.
@@ -30,7 +29,8 @@ def version_folder(settings: Settings, page: str) -> str:
     if not config_file.is_file():
         return ""
     site = read_config(config_file)
-    mike = _mike_options(site.get("plugins"))
+    # mike works without being among the plugins.
+    mike = running_plugins(site.get("plugins")).get("mike")
     options = mike or {}
     root = str(options.get("deploy_prefix") or "").strip("/")
     canonical = str(options.get("canonical_version") or "")
@@ -52,16 +52,6 @@ def version_folder(settings: Settings, page: str) -> str:
     if (settings.site_url or "").rstrip("/").endswith(f"/{root}"):
         root = ""
     return quote(posixpath.join(root, name, ""))
-
-
-def _mike_options(plugins: object) -> dict[str, Any] | None:
-    """None if mike is not among the plugins, which it need not be."""
-    for entry in plugins if isinstance(plugins, list) else [plugins]:
-        if entry == "mike":
-            return {}
-        if isinstance(entry, dict) and "mike" in entry:
-            return entry["mike"] or {}
-    return None
 
 
 def _deployed_names(folder: Path, ref: str, root: str, canonical: str) -> list[tuple[str, str]]:

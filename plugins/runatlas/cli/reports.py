@@ -1,7 +1,6 @@
 """A session as JSON and as lines for a terminal."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from typing import Any
 
 from runatlas.analysis.diagnoses import CacheMiss
@@ -15,14 +14,14 @@ from runatlas.draw.session_graph import status_words
 from runatlas.draw.symbols import STATES, provenance_words
 from runatlas.model import Agent
 from runatlas.pages.page import Links
+from runatlas.times import iso_second
+
+Row = dict[str, Any]
 
 
-def session_row(report: SessionReport) -> dict[str, Any]:
+def session_row(report: SessionReport) -> Row:
     """A session's figures, as `list --json` prints them."""
     trace = report.trace
-    started = None
-    if trace.start_epoch_ms is not None:
-        started = datetime.fromtimestamp(trace.start_epoch_ms / 1000, UTC)
     return {
         "id": trace.id,
         "title": report.title,
@@ -32,7 +31,7 @@ def session_row(report: SessionReport) -> dict[str, Any]:
         "repo": trace.repo,
         "branch": trace.branch,
         "forked_from": trace.forked_from,
-        "started_at": started and f"{started:%Y-%m-%dT%H:%M:%SZ}",
+        "started_at": iso_second(trace.start_epoch_ms),
         "elapsed_ms": report.elapsed_ms,
         "active_ms": None if report.elapsed_ms is None else report.active_ms,
         "agents": len(report.tree.agents),
@@ -42,7 +41,7 @@ def session_row(report: SessionReport) -> dict[str, Any]:
     }
 
 
-def session_json(report: SessionReport) -> dict[str, Any]:
+def session_json(report: SessionReport) -> Row:
     """A session as `show --json` prints it. Here `agents` is a list, where a row has a count."""
     return session_row(report) | {
         "agents": [_agent(report, agent) for agent in report.tree.ordered],
@@ -52,7 +51,7 @@ def session_json(report: SessionReport) -> dict[str, Any]:
     }
 
 
-def finding_rows(report: SessionReport) -> list[dict[str, Any]]:
+def finding_rows(report: SessionReport) -> list[Row]:
     """A session's findings. `url` is relative to the prefix, and leads to the step if the finding is about one."""
     rows = []
     for finding in session_findings(report):
@@ -83,7 +82,7 @@ def tree_lines(report: SessionReport) -> Iterator[str]:
         yield f"{'  ' * report.tree.depth[agent.id]}{STATES[status].glyph} {name}  {'  '.join(facts)}"
 
 
-def _agent(report: SessionReport, agent: Agent) -> dict[str, Any]:
+def _agent(report: SessionReport, agent: Agent) -> Row:
     spawn = report.tree.spawns.get(agent.id)
     subtree = report.costs.subtree[agent.id]
     return {
@@ -103,7 +102,7 @@ def _agent(report: SessionReport, agent: Agent) -> dict[str, Any]:
     }
 
 
-def _cache_miss(miss: CacheMiss) -> dict[str, Any]:
+def _cache_miss(miss: CacheMiss) -> Row:
     return {
         "agent": miss.place.agent_id,
         "t_ms": miss.place.t_ms,
@@ -113,7 +112,7 @@ def _cache_miss(miss: CacheMiss) -> dict[str, Any]:
     }
 
 
-def _spend(spend: Spend) -> dict[str, Any]:
+def _spend(spend: Spend) -> Row:
     return {
         "tokens": spend.known_tokens,
         "unpriced_tokens": spend.unpriced_tokens,

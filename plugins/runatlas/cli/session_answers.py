@@ -2,18 +2,16 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from runatlas.analysis.outline import Step, TurnOutline, time_of
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.wording import shorten
-from runatlas.cli.reports import finding_rows, session_row
+from runatlas.cli.reports import Row, finding_rows, session_row
 from runatlas.model import Remark, Span
 from runatlas.model.conversation import GatedConversation
-from runatlas.pipeline.search.archive import iso_time, step_url
+from runatlas.pipeline.search.archive import step_url
 from runatlas.pipeline.search.entries import anchor_of, texts_of
-
-Row = dict[str, Any]
+from runatlas.times import iso_second
 
 PAGE_CHARS = 20_000
 _PIECE_CHARS = 4_000
@@ -110,4 +108,4 @@ def _split(whole: Sequence[object], size: int) -> list[Sequence[object]]:
 
 def _at(report: SessionReport, t_ms: int) -> str | None:
     start = report.trace.start_epoch_ms
-    return None if start is None else iso_time(start + t_ms)
+    return None if start is None else iso_second(start + t_ms)

@@ -78,6 +78,7 @@ def cost_outputs(summaries: Sequence[SessionSummary], site_links: Links) -> Iter
         by_branch=_lines(
             summaries, lambda s, _: Stop(" · ".join(filter(None, (s.repo, s.branch or "no branch shown"))))
         ),
+        has_split_sessions=any(sum(share.is_counted for share in summary.shares) > 1 for summary in summaries),
         by_session=_lines(summaries, session_stop),
         unpriced=[line for line in by_model if line.spend.unpriced_tokens],
         gaps=_gaps(summaries, session_stop),

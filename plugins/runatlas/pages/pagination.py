@@ -23,18 +23,22 @@ class Sheet(NamedTuple):
 
     @property
     def ids(self) -> set[str]:
+        """The ids of its agents."""
         return {agent.id for agent in self.agents}
 
     @property
     def is_one_of_several(self) -> bool:
+        """Whether there are other sheets."""
         return len(self.hrefs) > 1
 
     @property
     def first_agent(self) -> int:
+        """The place of its first agent among all, from 1."""
         return (self.number - 1) * MOST_AGENTS + 1
 
     @property
     def last_agent(self) -> int:
+        """The place of its last agent among all."""
         return self.first_agent + len(self.agents) - 1
 
     @property

@@ -5,9 +5,9 @@ from typing import Protocol, TypeVar
 
 import msgspec
 
+from runatlas.code_digest import cache_key
 from runatlas.model import Level
 from runatlas.pages.page import Links
-from runatlas.pipeline.session_pages import cache_key
 from runatlas.store.cache import Cache
 
 

@@ -1,14 +1,13 @@
 """Builds each session's pages, or takes them from the cache."""
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
 
-from runatlas.analysis.prices import load_table, table_version
+from runatlas.analysis.prices import load_table
 from runatlas.analysis.summary import SessionSummary, summarise
-from runatlas.code_digest import pages_digest
+from runatlas.code_digest import cache_key
 from runatlas.model import Record, Reference, Trace
 from runatlas.model.links import SessionLink
 from runatlas.pages.dag.downloads import GraphPart, graph_part
@@ -21,7 +20,6 @@ from runatlas.pipeline.branches import Spellings, hidden_branches
 from runatlas.pipeline.sessions import Sessions, ViewOptions
 from runatlas.privacy.gate import is_well_formed
 from runatlas.store.cache import Cache
-from runatlas.store.conversations import conversation_digests
 from runatlas.store.database import open_store, transaction
 from runatlas.store.queries import StoredSession, decode_trace, load_conversation, load_trace, select_sessions
 from runatlas.workers import local_workers, map_ahead, show_progress
@@ -31,6 +29,8 @@ _PARALLEL_FROM = 200
 
 
 class Built(Record, frozen=True):
+    """All that is made from one session alone, as the cache keeps it."""
+
     summary: SessionSummary
     pages: tuple[Page, ...] = ()
     downloads: tuple[Download, ...] = ()
@@ -41,6 +41,8 @@ class Built(Record, frozen=True):
 
 
 class Job(NamedTuple):
+    """What it takes to draw one session, here or in a worker."""
+
     trace: Trace | bytes
     """As JSON for a worker, since that is far quicker than a pickle."""
     live: bool
@@ -63,12 +65,9 @@ def build_sessions(
         stored = select_sessions(db, sessions.selection, settings.options.exclude)
         surroundings = _surroundings(sessions, stored)
         spellings = hidden_branches(db, stored, view.redact)
-        common = cache_key(view, links, table_version())
+        common = cache_key(view.key(), links)
         slots = {session.id: f"{view.level}/session/{session.id}" for session in stored}
-        keys = {}
-        for s in stored:
-            words = conversation_digests(db, s.id) if view.shows_conversations else None
-            keys[s.id] = cache_key(common, s, sessions.is_live(s), surroundings[s.id], spellings[s.id], words)
+        keys = {s.id: cache_key(common, s, sessions.is_live(s), surroundings[s.id], spellings[s.id]) for s in stored}
         cache.discard([slot for slot in cache.slots() if "/session/" in slot and slot.rpartition("/")[2] not in slots])
 
         missing = []
@@ -101,11 +100,6 @@ def build_sessions(
                     cache.put(slots[session.id], keys[session.id], blob)
                     yield _decode_built(blob)
                 show_progress("Drawing sessions", min(number * size, len(missing)), len(missing))
-
-
-def cache_key(*values: object) -> str:
-    """A key for whatever is made from `values` by this code and these libraries."""
-    return hashlib.sha256(msgspec.msgpack.encode((pages_digest(), values))).hexdigest()[:24]
 
 
 def _build_batch(work: tuple[ViewOptions, Links, Sequence[Job]]) -> list[bytes]:

@@ -7,14 +7,16 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple
 
-from runatlas.analysis.prices import Overrides
+from runatlas.analysis.prices import Overrides, table_version
 from runatlas.analysis.session import SessionReport
 from runatlas.analysis.status import is_live
+from runatlas.code_digest import cache_key
 from runatlas.model import Level, Trace, at_least, public_agent_id
 from runatlas.model.conversation import GatedConversation, unpack
 from runatlas.pipeline.branches import Spellings, hidden_branches, with_branches_as_shown
 from runatlas.privacy.conversation import gate_conversation
 from runatlas.privacy.gate import gate
+from runatlas.privacy.scrub import local_user_names
 from runatlas.settings import AUTO, Settings
 from runatlas.store.absorbed import absorbed_sessions
 from runatlas.store.database import open_store, transaction
@@ -33,6 +35,10 @@ class ViewOptions(NamedTuple):
     published: Level = "labels"
     """The level of the published site, which a preview may exceed."""
 
+    def key(self) -> str:
+        """Changes with all that decides how a session is shown, such as the local names that the gate hides."""
+        return cache_key(self, table_version(), ascii(local_user_names()))
+
     def report(self, trace: Trace, live: bool, spellings: Spellings | None = None) -> SessionReport:
         """Gates a trace and analyses it. `spellings` are those that its branches have in other sessions."""
         gated = with_branches_as_shown(gate(trace, self.level, self.redact), spellings or {})
@@ -49,7 +55,10 @@ class ViewOptions(NamedTuple):
 
 
 class Sessions:
+    """The selected sessions, at one privacy level."""
+
     def __init__(self, settings: Settings, level: Level | None = None) -> None:
+        """Updates the store first. Without a level, it is the published one."""
         options = settings.options
         self.settings = settings
         self.view = view_options(settings, level)
@@ -77,17 +86,21 @@ class Sessions:
         return not any(id_.startswith(prefix) for id_ in (*self.with_pages, *self.moved))
 
     def is_live(self, session: StoredSession) -> bool:
+        """Whether its last record is so recent that its agents may still be running."""
         return is_live(session.end_epoch_ms, self.now_ms, self.settings.options.watchdog_minutes)
 
     def find(self, prefix: str) -> StoredSession:
+        """The one session whose id starts so. One that turned out to be an agent leads to the session that has it."""
         found = match_id(prefix, [*self.with_pages, *self.moved])
         return self.with_pages[self.moved.get(found, found)]
 
     def report(self, session: StoredSession) -> SessionReport:
+        """Loads, gates and analyses one session."""
         (report,) = self.reports([session])
         return report
 
     def reports(self, sessions: Sequence[StoredSession]) -> Iterator[SessionReport]:
+        """The report of each, made only when it is asked for."""
         with open_store(self.settings.store) as db:
             for session in sessions:
                 with transaction(db, "DEFERRED"):
@@ -116,6 +129,7 @@ def without_auto(settings: Settings) -> Settings:
 
 
 def view_options(settings: Settings, level: Level | None = None) -> ViewOptions:
+    """How these settings show a session: at `level`, or else at the published one."""
     options = settings.options
     prices = {model: astuple(price) for model, price in options.prices.items()}
     return ViewOptions(level or options.privacy, options.redact, prices, options.privacy)

@@ -40,25 +40,18 @@ from runatlas.store.cache import Cache, open_cache
 if TYPE_CHECKING:
     from runatlas.pages.project import MadeIn, ProjectSite
 
-_SECTIONS = {
-    "": "Agent runs",
-    "sessions/": "Sessions",
-    "weeks/": "Weeks",
-    "threads/": "Threads",
-    "dag/": "DAG",
-    "files/": "Files",
-    "cost/": "Cost",
-    "hosts/": "Hosts",
-}
-
 
 class SearchEntry(NamedTuple):
+    """What the theme's search finds a page by."""
+
     path: str
     title: str
     text: str
 
 
 class Site:
+    """The atlas of one build."""
+
     def __init__(
         self, settings: Settings, level: Level, directory_urls: bool, svg_link_attribute: str = "href"
     ) -> None:
@@ -76,9 +69,11 @@ class Site:
     def front_pages(self) -> dict[str, str]:
         """By path, the titles of the few pages that a nav or a Markdown link may name."""
         scenes = {f"scenes/{scene.id}/": f"Scene {scene.id}" for scene in self.scenes.values()}
-        return _SECTIONS | {f"{name}/": name.capitalize() for name in self.links.sections} | scenes
+        sections = {f"{name}/": heading for name, heading, _ in self.links.tabs() if name}
+        return {"": "Agent runs"} | sections | scenes
 
     def outputs(self) -> Iterator[Page | Download | SearchEntry]:
+        """Every page and file of the atlas, and the entries for the theme's search."""
         for output in self._outputs():
             yield output
             if isinstance(output, Page) and output.keywords is not None:
@@ -174,8 +169,9 @@ class Site:
         calls = project.tool_use_ids()
         # Newest first, so that the oldest session with a receipt has the last word.
         for session in reversed(summaries):
+            agents = {agent.id: agent for agent in session.agents}
             for reference in session.references:
                 record_id = calls.get(reference.value) if reference.kind == "call" else reference.value
-                agent = next((agent for agent in session.agents if agent.id == reference.agent_id), None)
+                agent = agents.get(reference.agent_id)
                 if record_id and agent and reference.kind in ("receipt", "call"):
                     yield record_id, MadeIn(session.id, session.title, agent.id, agent.name)

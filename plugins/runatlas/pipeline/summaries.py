@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from runatlas.analysis.prices import table_version
 from runatlas.analysis.summary import SessionSummary, summarise
-from runatlas.pipeline.session_pages import cache_key
+from runatlas.code_digest import cache_key
 from runatlas.pipeline.sessions import Sessions
 from runatlas.store.cache import open_cache
 
@@ -18,7 +17,7 @@ def load_summaries(sessions: Sessions) -> list[SessionSummary]:
 
 
 def _summaries(sessions: Sessions) -> Iterator[SessionSummary]:
-    common = cache_key(sessions.view, table_version())
+    common = sessions.view.key()
     missing = {}
     with open_cache(sessions.settings.store) as cache:
         for session in sessions.stored:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import ipaddress
-import logging
 import os
 from pathlib import Path
 from typing import Any
@@ -14,12 +13,10 @@ from runatlas.config_file import read_config
 from runatlas.errors import RunatlasError
 from runatlas.model import Level
 from runatlas.pipeline.sessions import without_auto
-from runatlas.pipeline.themed.publishing import SourcesInDocs
+from runatlas.pipeline.themed.publishing import SourcesInDocs, warn_without_failing
 from runatlas.privacy.kinds_of_text import warning_at
 from runatlas.settings import Settings, read_settings
 from runatlas.store.database import deploy_store_of
-
-log = logging.getLogger("mkdocs.plugins.runatlas")
 
 # `runatlas build` and `serve` hand over their settings under this key, which no YAML file can spell.
 READY_MADE = object()
@@ -76,8 +73,7 @@ def warn_if_served_to_others(command: str, level: Level, config: MkDocsConfig) -
     if command != "serve" or is_private(command, config):
         return
     if warning := warning_at(level, f"everyone who can reach {config.dev_addr} can read"):
-        # Not a WARNING, for the same reason as in `announce`.
-        log.info("runatlas: WARNING: %s", warning)
+        warn_without_failing(warning)
 
 
 def is_private(command: str, config: MkDocsConfig) -> bool:

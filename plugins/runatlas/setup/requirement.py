@@ -75,8 +75,8 @@ def requirement(direct_url_json: str | None, repo: Path, name: str = DISTRIBUTIO
 
 
 def addresses_in(requirements: str) -> list[str]:
-    """The URLs in the text of a requirements file, without any password."""
-    return [re.sub(r"://[^/@]*:[^/@]*@", "://", address) for address in _ADDRESS.findall(requirements)]
+    """The URLs in the text of a requirements file, without any password or token."""
+    return [re.sub(r"://(?!git@)[^/@]*@", "://", address) for address in _ADDRESS.findall(requirements)]
 
 
 def why_out_of_reach(address: str) -> str | None:

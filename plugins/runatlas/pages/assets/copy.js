@@ -1,8 +1,8 @@
 // <ra-copy data-page data-fragment data-words>: "Copy link" and "Copy as Markdown" for a session, an agent or a moment.
 // Each turn and call, which is an element with `data-step`, is given one when it is opened, pointed at or focused.
 
-// In a discussion @ and # mention people and issues. A backslash does not stop that, but a code span does.
-const MARKS = /([@#][\w/@#-]*)|[\\`*_[\]<>!|~&$]/g;
+// As pages/forge_markdown.py: a backslash does not stop a mention, a reference or a link, but a code span does.
+const MARKS = /((?:[@#][\w/@#-]*|![0-9]+|\b(?:https?:\/\/|www\.|GH-[0-9])[\w/@#.:?=%-]*)+)|[\\`*_[\]<>!|~&$]/gi;
 const asMarkdownText = (text) => text.replace(MARKS, (mark, mention) => (mention ? `\`${mention}\`` : `\\${mark}`));
 
 // Where a page says that it is made up: under its title, or on its player.

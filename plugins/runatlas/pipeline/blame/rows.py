@@ -10,8 +10,8 @@ from runatlas.model import MAIN, Reference, Span, at_least
 from runatlas.pages.page import Links
 from runatlas.pipeline.blame.paths import lies_in
 from runatlas.pipeline.blame.work import Part, Work
-from runatlas.pipeline.search.archive import iso_time
 from runatlas.pipeline.sessions import Sessions
+from runatlas.times import iso_second
 
 Row = dict[str, Any]
 
@@ -87,7 +87,7 @@ def _row(report: SessionReport, agent_id: str, turn: TurnOutline | None, t_ms: i
         "agent": agent_id,
         "turn": None,
         "url": Links().session(trace.id),
-        "at": iso_time(at_ms),
+        "at": iso_second(at_ms),
         "title": report.title,
         "agent_name": report.names.get(agent_id, agent_id),
         "repo": trace.repo,

@@ -1,15 +1,14 @@
 """Searches the sessions that the settings select, after indexing those that are new or have changed."""
 
-import hashlib
-from datetime import UTC, datetime
 from typing import Any
 
-from runatlas.code_digest import pages_digest
+from runatlas.code_digest import cache_key
 from runatlas.pipeline.search.words import fold, snippet
 from runatlas.pipeline.sessions import Sessions
 from runatlas.privacy.scrub import local_user_names
 from runatlas.store.queries import StoredSession
 from runatlas.store.search_index import Entry, Period, Query, SearchIndex, with_index
+from runatlas.times import iso_second
 from runatlas.workers import show_progress
 
 
@@ -21,9 +20,7 @@ def search(sessions: Sessions, query: Query, period: Period, limit: int, offset:
         return index.find(query, period, limit, offset)
 
     view = sessions.view
-    gated_under = repr((pages_digest(), view.redact, sorted(local_user_names())))
-    # A `redact` pattern may spell out the very word that it hides.
-    key = hashlib.sha256(gated_under.encode()).hexdigest()
+    key = cache_key(ascii((view.redact, local_user_names())))
     return with_index(sessions.settings.store, view.level, key, update_and_find)
 
 
@@ -35,7 +32,7 @@ def result_row(entry: Entry, query: Query) -> dict[str, Any]:
         "turn": entry.turn,
         "snippet": snippet(entry.text, query),
         "url": step_url(entry.session, entry.anchor),
-        "at": iso_time(entry.at_ms),
+        "at": iso_second(entry.at_ms),
         "matched": entry.kind,
     }
 
@@ -43,13 +40,6 @@ def result_row(entry: Entry, query: Query) -> dict[str, Any]:
 def step_url(session_id: str, anchor: str = "") -> str:
     """An address relative to the prefix."""
     return f"sessions/{session_id}/#{anchor}".removesuffix("#")
-
-
-def iso_time(epoch_ms: int | None) -> str | None:
-    """To the second, in UTC."""
-    if epoch_ms is None:
-        return None
-    return f"{datetime.fromtimestamp(epoch_ms / 1000, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def _update(index: SearchIndex, sessions: Sessions) -> None:

@@ -1,6 +1,8 @@
 """What every build of a site must do, whichever program makes it: hold back the sources, and say what it publishes."""
 
 import logging
+import re
+import shlex
 from collections.abc import Collection
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -12,13 +14,16 @@ from runatlas.pipeline.exclusions import unchecked_exclusions
 from runatlas.pipeline.sessions import Sessions
 from runatlas.pipeline.site import Site
 from runatlas.privacy.kinds_of_text import kinds_of_text, warning_at
-from runatlas.settings import AUTO, Settings
+from runatlas.readers.registry import READERS
+from runatlas.settings import AUTO, TRACES, Settings
 
 log = logging.getLogger("mkdocs.plugins.runatlas")
 
-PAGES_LIMIT_BYTES = 10**9
-_WARN_FROM_BYTES = PAGES_LIMIT_BYTES // 2
-_TRANSCRIPT_ENDINGS = (".jsonl", ".json", ".jsonl.gz", ".jsonl.zst", ".jsonl.record")
+# Half of what GitHub Pages allows.
+_WARN_FROM_BYTES = 500 * 10**6
+_SOURCE_ENDINGS = (".json", *(ending for reader in READERS for ending in reader.endings))
+# SQLite keeps a database's latest rows in files beside it.
+_SIDE_FILE = re.compile(r"-(wal|shm|journal)$")
 
 
 class SourcesInDocs:
@@ -32,7 +37,8 @@ class SourcesInDocs:
         self._docs_are_a_source = any(docs.is_relative_to(folder) for folder in folders)
 
     def __contains__(self, file: Path) -> bool:
-        if self._docs_are_a_source and file.name.endswith(_TRANSCRIPT_ENDINGS) and file.is_relative_to(self._docs):
+        file = Path(_SIDE_FILE.sub("", str(file)))
+        if self._docs_are_a_source and file.name.endswith(_SOURCE_ENDINGS) and file.is_relative_to(self._docs):
             return True
         return any(file.is_relative_to(folder) for folder in self._whole_folders)
 
@@ -60,18 +66,22 @@ def with_help_for_missing_sessions(html: str, settings: Settings) -> str:
     """The theme's 404 page, with how to publish the session or thread that a link asks for."""
     folder = f"/{settings.prefix}"
     atlas_url = urlsplit(settings.site_url or "").path.rstrip("/") + folder
-    return html.replace("</h1>", "</h1>" + str(render("not_found.html", folder=folder, atlas_url=atlas_url)), 1)
+    traces = (settings.base_dir.resolve() / TRACES).relative_to(settings.repository.root).as_posix()
+    advice = render("not_found.html", folder=folder, atlas_url=atlas_url, traces=shlex.quote(traces))
+    return html.replace("</h1>", f"</h1>{advice}", 1)
+
+
+def warn_without_failing(text: str) -> None:
+    """Warns of something that the user may have chosen. A real warning would fail a build with `--strict`."""
+    log.info("runatlas: WARNING: %s", text)
 
 
 def warn_if_unexported(sessions: Sessions, session_id: str, where: str) -> None:
     """Says that what a hand-written page names, at `where`, will be missing from the published site."""
     if session_id in sessions.unexported:
-        # A WARNING would fail `--strict` for someone who only reads on this machine.
-        log.info(
-            "runatlas: WARNING: %s names a session that is not exported, so the published site will lack it; "
-            "run `runatlas export %s`.",
-            where,
-            short_id(session_id),
+        warn_without_failing(
+            f"{where} names a session that is not exported, so the published site will lack it; "
+            f"run `runatlas export {short_id(session_id)}`."
         )
 
 
@@ -92,10 +102,9 @@ def announce(command: str, site: Site, size_bytes: int) -> None:
         return
     log.info("runatlas: %s", kinds_of_text(level))
     for unchecked in unchecked_exclusions(site.sessions):
-        log.info("runatlas: WARNING: %s", unchecked)
+        warn_without_failing(unchecked)
     warning = warning_at(level, "the site holds")
     if warning:
-        # A WARNING would fail `--strict` for a level that the user has chosen.
-        log.info("runatlas: WARNING: %s", warning)
+        warn_without_failing(warning)
     if size_bytes > _WARN_FROM_BYTES:
         log.warning("runatlas: the atlas takes %d MB; GitHub Pages allows 1,000. See `exclude`.", size_bytes // 10**6)
