@@ -3,13 +3,10 @@
 import json
 import os
 import re
-import sys
 from datetime import timedelta
 
-import anyio
 import pytest
 from markdown import markdown
-from mcp import Client, StdioServerParameters
 
 from runatlas.analysis.threads import threads_of
 from runatlas.cli.options import load_settings
@@ -19,6 +16,7 @@ from runatlas.pipeline.blame.work import Archive
 from runatlas.pipeline.sessions import Sessions
 from runatlas.pipeline.summaries import load_summaries
 from tests.editing import editing
+from tests.mcp_client import with_client
 from tests.running import git, query, run
 from tests.transcripts import FIRST, SECOND, START, Session
 
@@ -198,17 +196,15 @@ def test_the_start_of_a_session_id_keeps_its_meaning_for_export():
 
 
 def test_the_mcp_tool_pages_its_answer():
-    async def talk():
-        server = StdioServerParameters(command=sys.executable, args=["-m", "runatlas", "mcp"], env=dict(os.environ))
-        async with Client(server) as client:
-            first = (await client.call_tool("blame", {"target": ".", "limit": 2})).structured_content
-            second = (await client.call_tool("blame", {"target": ".", "offset": 2})).structured_content
-            assert (first["total"], first["next_offset"], second["next_offset"]) == (3, 2, None)
-            assert [row["prompt"] for row in second["results"]] == ["Make refunds round up."]
-            refused = await client.call_tool("blame", {"target": "#9"})
-            assert refused.is_error and "no session has the pull request" in refused.content[0].text
+    async def talk(client):
+        first = (await client.call_tool("blame", {"target": ".", "limit": 2})).structured_content
+        second = (await client.call_tool("blame", {"target": ".", "offset": 2})).structured_content
+        assert (first["total"], first["next_offset"], second["next_offset"]) == (3, 2, None)
+        assert [row["prompt"] for row in second["results"]] == ["Make refunds round up."]
+        refused = await client.call_tool("blame", {"target": "#9"})
+        assert refused.is_error and "no session has the pull request" in refused.content[0].text
 
-    anyio.run(talk)
+    with_client(talk)
 
 
 def test_each_commit_of_the_team_leads_to_its_session_and_step(team):

@@ -1,18 +1,14 @@
 """`search`, the filters of `list`, and the MCP tools that read the archive."""
 
 import json
-import os
-import sys
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
-import anyio
 import pytest
-from mcp import Client, StdioServerParameters
 
 from runatlas.model import LEVELS, step_id
 from runatlas.pipeline.sessions import Sessions
 from tests.editing import editing
+from tests.mcp_client import with_client
 from tests.running import run
 from tests.transcripts import FIRST, SECOND, START, Session, family
 
@@ -162,39 +158,34 @@ def test_dates_and_harnesses_filter():
 
 
 def test_an_mcp_client_finds_a_phrase_and_reads_its_turn():
-    async def talk():
-        server = StdioServerParameters(command=sys.executable, args=["-m", "runatlas", "mcp"], env=dict(os.environ))
-        async with Client(server) as client:
+    async def talk(client):
+        async def call(tool, **arguments):
+            result = await client.call_tool(tool, arguments)
+            return result.content[0].text if result.is_error else result.structured_content
 
-            async def call(tool, **arguments):
-                result = await client.call_tool(tool, arguments)
-                return result.content[0].text if result.is_error else result.structured_content
+        (hit,) = (await call("search", text='"at the cafe"'))["results"]
+        place = {key: hit[key] for key in ("session", "agent", "turn")}
+        first = await call("session", **place)
+        second = await call("session", **place, offset=first["next_offset"])
+        assert len(json.dumps(first)) < 21_000
+        assert second["next_offset"] is None
+        said = "".join(step["said"] for step in first["steps"] + second["steps"])
+        assert said == "And then?" + "filler " * 900 + SAID + " filler" * 3000
 
-            (hit,) = (await call("search", text='"at the cafe"'))["results"]
-            place = {key: hit[key] for key in ("session", "agent", "turn")}
-            first = await call("session", **place)
-            second = await call("session", **place, offset=first["next_offset"])
-            assert len(json.dumps(first)) < 21_000
-            assert second["next_offset"] is None
-            said = "".join(step["said"] for step in first["steps"] + second["steps"])
-            assert said == "And then?" + "filler " * 900 + SAID + " filler" * 3000
+        whole = await call("session", session=SECOND[:8], limit=1)
+        assert (whole["total"], whole["next_offset"], whole["turns"][0]["prompt"]) == (2, 1, "Why so slow?")
+        steps = (await call("session", session=FIRST, turn=1))["steps"]
+        assert [step["status"] for step in steps if step["kind"] == "call"] == ["ok", "rejected", "failed", "ok"]
+        assert not any("output" in step for step in steps)
 
-            whole = await call("session", session=SECOND[:8], limit=1)
-            assert (whole["total"], whole["next_offset"], whole["turns"][0]["prompt"]) == (2, 1, "Why so slow?")
-            steps = (await call("session", session=FIRST, turn=1))["steps"]
-            assert [step["status"] for step in steps if step["kind"] == "call"] == ["ok", "rejected", "failed", "ok"]
-            assert not any("output" in step for step in steps)
-
-            pages = [await call("search", text="round", limit=1, offset=offset) for offset in (0, 1)]
-            assert [page["next_offset"] for page in pages] == [1, 2]
-            assert [page["results"][0] for page in pages] == expected
-            assert "has 2 turns" in await call("session", session=SECOND, turn=3)
-            assert "neither a date" in await call("search", text="round", since="soon")
+        pages = [await call("search", text="round", limit=1, offset=offset) for offset in (0, 1)]
+        assert [page["next_offset"] for page in pages] == [1, 2]
+        assert [page["results"][0] for page in pages] == expected
+        assert "has 2 turns" in await call("session", session=SECOND, turn=3)
+        assert "neither a date" in await call("search", text="round", since="soon")
 
     expected = found("round", "--limit", 2)
-    # The browser tests leave an event loop running in the main thread.
-    with ThreadPoolExecutor(1) as thread:
-        thread.submit(anyio.run, talk).result()
+    with_client(talk)
 
 
 def test_a_full_hash_finds_a_commit_that_is_on_record_by_its_short_one():

@@ -2,6 +2,7 @@
 
 import pytest
 
+from runatlas.pages.forge_markdown import as_markdown_text
 from tests.pages.conftest import FIXTURES
 from tests.pages.test_selection import SESSION
 from tests.transcripts import family
@@ -34,3 +35,10 @@ def test_a_mock_moment_says_so(page, samples, serve, pattern):
     path = min((samples / "atlas").glob(pattern)).relative_to(samples)
     page.goto(f"{serve(samples)}{path.as_posix()}#t=0")
     assert markdown(page, "ra-replay").endswith(" (mock data)")
+
+
+def test_the_button_and_the_commands_write_a_title_alike(page, samples, serve):
+    title = "See GH-7, !8 and https://a.example/b_c or www.a.example, *now*!"
+    page.goto(f"{serve(samples)}atlas/{SESSION}")
+    page.locator("h1[data-title]").evaluate("(heading, title) => heading.dataset.title = title", title)
+    assert markdown(page, ".ra-meta").startswith(f"[{as_markdown_text(title)}](")

@@ -50,6 +50,7 @@ CHANGES = {
     "watchdog": setting("watchdog_minutes: 9999"),
     "file urls": setting("", "theme: {name: material, font: false}\nuse_directory_urls: false\n"),
     "instant navigation": setting("", INSTANT),
+    "the user's name": lambda _, patch: patch.setenv("USER", "checkout"),
     "the clock": lambda _, patch: patch.setenv("SOURCE_DATE_EPOCH", str(int(START.timestamp()) + 630)),
     "a project graph": lambda *_: run("project", "decide", "Use SQLite", "--why", "It needs no server."),
 }
@@ -84,6 +85,6 @@ def test_new_code_leaves_no_stale_trace_file(work, monkeypatch):
     monkeypatch.setattr("runatlas.pages.session.encode_trace", lambda _: b'{"version": 99}')
     build_site()
     assert trace_file.read_bytes() != b'{"version": 99}'
-    monkeypatch.setattr(session_pages, "pages_digest", lambda: "after an upgrade")
+    monkeypatch.setattr("runatlas.code_digest.pages_digest", lambda: "after an upgrade")
     build_site()
     assert trace_file.read_bytes() == b'{"version": 99}'

@@ -118,7 +118,7 @@ def test_serving_to_the_network_is_at_the_published_level(work):
 def test_serving_text_to_the_network_warns(work, monkeypatch, host, level, said):
     make_site(work)
     lines = []
-    monkeypatch.setattr("runatlas.plugin.publishing.log.info", lambda form, *values: lines.append(form % values))
+    monkeypatch.setattr("runatlas.plugin.publishing.warn_without_failing", lines.append)
     warn_if_served_to_others("serve", level, load_config("mkdocs.yml", dev_addr=f"{host}:8000"))
     assert [said in line for line in lines] == ([True] if said else [])
 

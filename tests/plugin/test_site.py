@@ -3,13 +3,17 @@
 import json
 import re
 import shutil
+import sqlite3
+from contextlib import closing
+from html import unescape
 from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from tests.running import build_site, contents, make_site, spawn
+from tests.readers.opencode import builder as opencode
+from tests.running import build_site, contents, git, make_site, mkdocs, spawn
 from tests.transcripts import FIRST, RUN, SECOND, family, workflow
 
 SOURCES = "sources: [transcripts]"
@@ -132,6 +136,28 @@ def test_transcripts_inside_the_docs_folder_are_not_copied_to_the_site(work):
     build_site()
     assert not any(b"Please tidy" in data for data in contents("site").values())
     assert (work / f"site/atlas/sessions/{FIRST}").is_dir()
+
+
+@pytest.mark.parametrize("source", [".", "docs/opencode.db"])
+def test_a_harnesss_database_in_the_docs_folder_is_not_copied_either(work, source):
+    make_site(work, f"sources: [{source}]")
+    agent = opencode.Agent()
+    agent.prompt(0)
+    opencode.write(work / "docs", "1.x", agent)
+    with closing(sqlite3.connect("docs/opencode.db")) as harness:
+        harness.executescript("PRAGMA journal_mode = WAL; CREATE TABLE recent (text)")
+        assert Path("docs/opencode.db-wal").is_file()
+        build_site()
+    assert list(Path("site").glob("opencode.db*")) == []
+    assert Path(f"site/atlas/sessions/{agent.id}").is_dir()
+
+
+@pytest.mark.parametrize(("folder", "traces"), [(".", "traces"), ("web/our site", "'web/our site/traces'")])
+def test_the_404_page_names_the_traces_folder_from_the_top_of_the_repo(work, folder, traces):
+    shutil.rmtree(make_site(work / folder) / ".git")
+    git(work, "init", "-q")
+    mkdocs("build", "-f", f"{folder}/mkdocs.yml")
+    assert unescape(Path(folder, "site/404.html").read_text()).count(f"git add {traces} &&") == 2
 
 
 @pytest.mark.parametrize(

@@ -1,30 +1,16 @@
 """Drives `runatlas mcp` over stdio with the official client."""
 
 import json
-import os
 import re
-import sys
-from concurrent.futures import ThreadPoolExecutor
-
-import anyio
-from mcp import Client, StdioServerParameters
 
 from runatlas.project.manifest import MCP_TOOLS
+from tests.mcp_client import with_client
 
 SESSION = "11111111-2222-4333-8444-555555555555"
 
 
 def as_agent(role, conversation):
-    async def connect():
-        arguments = ["-m", "runatlas", "mcp", "--role", role]
-        async with Client(
-            StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
-        ) as client:
-            return await conversation(client)
-
-    # The browser tests leave an event loop running in the main thread.
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(anyio.run, connect).result()
+    return with_client(conversation, "--role", role)
 
 
 def proposal(name, description):

@@ -1,5 +1,6 @@
 """What runatlas offers. A released entry is never changed or removed; a new one is added here on purpose."""
 
+import hashlib
 import inspect
 import json
 import re
@@ -11,11 +12,14 @@ import pytest
 
 import runatlas
 from runatlas.cli import main
+from runatlas.model import LEVELS
 from runatlas.project.manifest import MCP_TOOLS
 from runatlas.settings import Options, Price, Source
 from tests.editing import editing
+from tests.mcp_client import with_client
 from tests.running import CONTRACT, query, run
 from tests.transcripts import FIRST, RUN, Session, tokens, workflow
+from tests.work import pull_request, worker
 
 pytestmark = pytest.mark.usefixtures("work")
 
@@ -69,6 +73,18 @@ def test_the_commands_and_their_flags():
 
 def test_the_mcp_tools():
     assert " ".join(MCP_TOOLS) == "query show emit invoke manifest sessions search session blame"
+
+
+def test_the_arguments_of_the_mcp_tools_that_read_sessions():
+    tools = with_client(lambda client: client.list_tools()).tools
+    arguments = {tool.name: " ".join(tool.input_schema["properties"]) for tool in tools}
+    assert arguments["search"] == "text since until limit offset"
+    assert arguments["session"] == "session turn agent limit offset"
+    assert arguments["blame"] == "target limit offset"
+
+
+def test_the_privacy_levels():
+    assert " ".join(LEVELS) == "structure labels full transcript"
 
 
 def test_the_python_names():
@@ -126,6 +142,16 @@ def test_the_urls_and_the_tables(work):
     assert all(query("s.db", f"SELECT {columns} FROM {table}") for table, columns in CONTRACT.items())
 
 
+def test_the_urls_of_a_thread_a_week_and_a_call(work):
+    editing().write("projects")
+    worker(1, "cart").session.write("projects")
+    run("build", "--source", "projects")
+    assert [page.parent.name for page in work.glob("site/atlas/threads/*/index.html")] == ["1d9f4a0cc5d4"]
+    assert (work / "site/atlas/weeks/2026-W38/index.html").is_file()
+    call = hashlib.sha256(f"{FIRST}/call_edit".encode()).hexdigest()[:12]
+    assert f' id="call-{call}"' in (work / f"site/atlas/sessions/{FIRST}/index.html").read_text("utf-8")
+
+
 def test_the_tables_that_format_2_added():
     run("ingest", "--source", editing().write("projects"), "--store", "s.db")
     for table, columns in {
@@ -142,6 +168,26 @@ def test_the_tables_that_format_2_added():
 def test_the_keys_of_a_row_of_blame():
     (row,) = json.loads(run("blame", "ledger.py", "--json", "--source", editing().write("projects")).stdout)
     assert " ".join(row).startswith("session agent turn url ")
+
+
+def test_the_further_keys_of_blame_and_those_of_report():
+    editing().write("projects")
+    pull_request(worker(1, "cart"), 5, 133).session.write("projects")
+    options = ("--json", "--source", "projects")
+    for target, keys in {
+        "ledger.py": "path lines_added lines_removed",
+        "1a2b3c4": "commit subject threads",
+        "#133": "pull_request threads commits active_ms tokens cost_usd cost at_least",
+    }.items():
+        (row,) = json.loads(run("blame", target, *options).stdout)
+        common = "at title agent_name repo provenance session_cost_usd session_cost"
+        assert set(f"{common} {keys}".split()) - row.keys() == set()
+    week = json.loads(run("report", *options).stdout)
+    keys = """
+        week first_day last_day url requests tokens cost_usd at_least active_ms cache_miss_usd sessions commits
+        pull_requests cache_misses failures rejections longest_stalls agent_types workflows provenance week_before
+    """
+    assert set(keys.split()) - week.keys() == set()
 
 
 def test_the_keys_of_a_cache_miss():

@@ -10,7 +10,7 @@ import yaml
 from click.testing import CliRunner
 
 from runatlas.cli import main
-from runatlas.setup.requirement import requirement
+from runatlas.setup.requirement import addresses_in, requirement
 from tests.running import run
 from tests.transcripts import FIRST, family
 
@@ -266,3 +266,9 @@ def test_a_zensical_site_gets_the_hook_and_no_second_site(repo):
     write(repo / "zensical.toml", '[project]\nsite_name = "Shop"\n')
     assert "runatlas build --zensical" in init("--hook").stdout
     assert contents(repo).keys() == {"zensical.toml", ".gitignore", ".claude/settings.json"}
+
+
+@pytest.mark.parametrize("credential", ["ann:hunter2", "hunter2"])
+def test_an_address_is_named_without_its_password_or_token(credential):
+    line = f"mkdocs-runatlas @ git+https://{credential}@git.corp/tools/runatlas@1a2b3c4"
+    assert addresses_in(line) == ["https://git.corp/tools/runatlas@1a2b3c4"]

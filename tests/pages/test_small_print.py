@@ -1,0 +1,26 @@
+"""Notes and small text, which must be there and must be legible."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.running import run
+from tests.transcripts import FIRST, family
+from tests.work import switch, worker
+
+
+@pytest.mark.parametrize(("later_branch", "says_so"), [("cart", True), ("main", False)])
+def test_cost_by_branch_says_when_threads_count_otherwise(work, later_branch, says_so):
+    switch(worker(1), 10, later_branch).session.write("projects")
+    run("build", "--source", "projects")
+    assert ("counts whole under its last branch" in Path("site/atlas/cost/index.html").read_text("utf-8")) == says_so
+
+
+def test_the_theme_does_not_fade_small_text(work, page, serve):
+    family().write("projects")
+    run("build", "--source", "projects", "--privacy", "full")
+    pages = work.glob(f"site/atlas/sessions/{FIRST}/*/index.html")
+    conversation = next(file for file in pages if b"On the timeline" in file.read_bytes())
+    page.goto(serve(work / "site") + conversation.relative_to(work / "site").as_posix())
+    opacities = page.locator(".ra small").evaluate_all("all => all.map((small) => getComputedStyle(small).opacity)")
+    assert set(opacities) == {"1"}
