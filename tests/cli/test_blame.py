@@ -218,3 +218,14 @@ def test_each_commit_of_the_team_leads_to_its_session_and_step(team):
         step = row["url"].partition("#call-")[2]
         words = sessions.conversation(sessions.with_pages[session_id], {step})
         assert f"{value}]" in words.text(step, "output")
+
+
+def test_a_session_without_times_was_active_for_an_unknown_time(work):
+    exported(THIRD)
+    file = work / f"out/{THIRD}.json"
+    document = json.loads(file.read_bytes())
+    document["trace"]["agents"][0]["is_timed"] = False
+    file.write_text(json.dumps(document))
+    assert [row["active_ms"] for row in blame("#133", "--source", "out")] == [None]
+    comment = run("blame", "#133", "--markdown", "--source", "out").stdout
+    assert "unknown active, unknown from first to last" in comment

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from runatlas.pipeline.sessions import Sessions
 from tests.running import build_site, make_site, run
 from tests.transcripts import FIRST, family
 
@@ -61,6 +62,13 @@ def test_a_page_links_to_a_step():
     html = built(" ".join(f"[{given}](session:{FIRST[:8]}#{given})" for given in fragments))
     for given, fragment in fragments.items():
         assert f'<a href="../atlas/sessions/{FIRST}/#{fragment}">{given}</a>' in html
+
+
+def test_many_links_into_a_session_load_it_once(monkeypatch):
+    loads, load = [], Sessions.reports
+    monkeypatch.setattr(Sessions, "reports", lambda self, sessions: loads.append(sessions) or load(self, sessions))
+    built(f"[it](session:{FIRST}#turn-2) " * 20)
+    assert len(loads) == 1
 
 
 def test_a_link_to_a_step_that_does_not_exist_is_a_warning_that_names_the_page():

@@ -13,7 +13,7 @@ from runatlas.cli.blame_comment import comment_lines
 from runatlas.cli.options import with_settings
 from runatlas.cli.pasting import public_atlas_url, warn_if_unexported
 from runatlas.model import MAIN
-from runatlas.pages.session import session_path
+from runatlas.pages.page import session_path
 from runatlas.pipeline.blame.rows import Row, rows_of
 from runatlas.pipeline.blame.targets import NoChanges
 from runatlas.pipeline.blame.work import Archive, Work

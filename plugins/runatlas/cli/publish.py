@@ -70,7 +70,7 @@ def link_command(settings: Settings, session: str, agent: str | None, turn: str 
     from runatlas.cli.mike_versions import version_folder
     from runatlas.cli.pasting import warn_if_unexported
     from runatlas.pages.forge_markdown import as_markdown_text
-    from runatlas.pages.session import session_path
+    from runatlas.pages.page import session_path
     from runatlas.pipeline.link_target import link_target
     from runatlas.pipeline.sessions import Sessions
 

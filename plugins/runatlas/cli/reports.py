@@ -55,9 +55,7 @@ def finding_rows(report: SessionReport) -> list[Row]:
     """A session's findings. `url` is relative to the prefix, and leads to the step if the finding is about one."""
     rows = []
     for finding in session_findings(report):
-        url = Links().session(report.trace.id)
-        if finding.place:
-            url = Links().step(report.trace.id, **finding.place.address)
+        url = Links().place(report.trace.id, finding.place)
         rows.append({"text": finding.sentence, "provenance": finding.label.provenance, "url": url})
     return rows
 

@@ -1,9 +1,8 @@
 """Keeps the address of a session that turned out to be an agent of another."""
 
 from runatlas.model import public_agent_id
-from runatlas.pages.page import Download, Links
+from runatlas.pages.page import Download, Links, session_path
 from runatlas.pages.render import render
-from runatlas.pages.session import session_path
 
 
 def moved_session(old_id: str, session_id: str, links: Links) -> Download:

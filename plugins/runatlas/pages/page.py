@@ -82,7 +82,7 @@ class Links(Record, frozen=True):
 
     def session(self, session_id: str, agent_id: str | None = None) -> str:
         """The address of a session's page, or of one agent on it."""
-        return self.page(f"sessions/{session_id}/") + (f"#agent-{agent_id}" if agent_id else "")
+        return self.page(session_path(session_id)) + (f"#agent-{agent_id}" if agent_id else "")
 
     def step(self, session_id: str, *, turn: int | None = None, call: str | None = None, agent_id: str = MAIN) -> str:
         """The address of a call, by its step id, or else of an agent's turn. The session's page sends the reader on."""
@@ -105,9 +105,14 @@ def numbered_pages(first_path: str, items: Sequence[T], size: int) -> dict[str, 
     return pages
 
 
+def session_path(session_id: str) -> str:
+    """Where a session's page lies, below the prefix."""
+    return f"sessions/{session_id}/"
+
+
 def run_path(session_id: str, run_id: str) -> str:
     """Where a workflow run's page lies, below the prefix."""
-    return f"sessions/{session_id}/runs/{run_id}/"
+    return f"{session_path(session_id)}runs/{run_id}/"
 
 
 def week_path(name: str) -> str:

@@ -21,7 +21,7 @@ from runatlas.model.links import SessionLink, links_to
 from runatlas.pages.cards import Cards
 from runatlas.pages.conversation.book import Book
 from runatlas.pages.made import listings_of
-from runatlas.pages.page import Download, Links, Page, call_anchor, turn_anchor
+from runatlas.pages.page import Download, Links, Page, call_anchor, session_path, turn_anchor
 from runatlas.pages.pagination import Sheet, sheets_of
 from runatlas.pages.render import render
 from runatlas.pages.replay import replay
@@ -51,11 +51,6 @@ class Relation(NamedTuple):
     name: str
     href: str | None
     label: Label | None = None
-
-
-def session_path(session_id: str) -> str:
-    """Where a session's page lies, below the prefix."""
-    return f"sessions/{session_id}/"
 
 
 def session_outputs(

@@ -63,6 +63,7 @@ class Sessions:
         self.settings = settings
         self.view = view_options(settings, level)
         self.now_ms = now_ms()
+        self._last_report: SessionReport | None = None
         self.ingested = update_store(settings)
         self.selection = Places(settings).selection()
         with open_store(settings.store) as db:
@@ -95,9 +96,10 @@ class Sessions:
         return self.with_pages[self.moved.get(found, found)]
 
     def report(self, session: StoredSession) -> SessionReport:
-        """Loads, gates and analyses one session."""
-        (report,) = self.reports([session])
-        return report
+        """Loads, gates and analyses one session. The last is kept, since a page may link to many of its steps."""
+        if self._last_report is None or self._last_report.trace.id != session.id:
+            (self._last_report,) = self.reports([session])
+        return self._last_report
 
     def reports(self, sessions: Sequence[StoredSession]) -> Iterator[SessionReport]:
         """The report of each, made only when it is asked for."""

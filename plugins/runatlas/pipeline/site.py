@@ -21,10 +21,9 @@ from runatlas.pages.listings import hosts_page, index_pages
 from runatlas.pages.moved import moved_session
 from runatlas.pages.other_runs import OtherRuns
 from runatlas.pages.overview import overview_page
-from runatlas.pages.page import Download, Links, Page
+from runatlas.pages.page import Download, Links, Page, session_path
 from runatlas.pages.scenes import scene_pages
 from runatlas.pages.search import sessions_file, stem_files, stems_in
-from runatlas.pages.session import session_path
 from runatlas.pages.threads.index import name_threads
 from runatlas.pages.weeks.site import plan_weeks, week_page, weeks_page
 from runatlas.pipeline.plans import Drawer

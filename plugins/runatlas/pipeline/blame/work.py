@@ -28,8 +28,10 @@ class Part(NamedTuple):
         return total(share.spend for share in self.shares)
 
     @property
-    def active_ms(self) -> int:
-        """How long the session was at work on them."""
+    def active_ms(self) -> int | None:
+        """How long the session was at work on them. None if it has no times on record."""
+        if self.session.elapsed_ms is None:
+            return None
         return sum(share.active_ms for share in self.shares)
 
     @property
@@ -60,13 +62,16 @@ class Work(NamedTuple):
         return total(part.spend for part in self.parts)
 
     @property
-    def active_ms(self) -> int:
-        """Of all parts, added up."""
-        return sum(part.active_ms for part in self.parts)
+    def active_ms(self) -> int | None:
+        """Of the parts that have times, added up. None if none has."""
+        known = [part.active_ms for part in self.parts if part.active_ms is not None]
+        return sum(known) if known else None
 
     @property
     def elapsed_ms(self) -> int | None:
-        """From the first record to the last. None if no session is dated."""
+        """From the first record to the last. None if no session is dated, or none has times."""
+        if self.active_ms is None:
+            return None
         moments = [
             part.session.start_epoch_ms + t_ms
             for part in self.parts

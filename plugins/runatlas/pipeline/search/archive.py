@@ -3,6 +3,7 @@
 from typing import Any
 
 from runatlas.code_digest import cache_key
+from runatlas.pages.page import session_path
 from runatlas.pipeline.search.words import fold, snippet
 from runatlas.pipeline.sessions import Sessions
 from runatlas.privacy.scrub import local_user_names
@@ -39,7 +40,7 @@ def result_row(entry: Entry, query: Query) -> dict[str, Any]:
 
 def step_url(session_id: str, anchor: str = "") -> str:
     """An address relative to the prefix."""
-    return f"sessions/{session_id}/#{anchor}".removesuffix("#")
+    return f"{session_path(session_id)}#{anchor}".removesuffix("#")
 
 
 def _update(index: SearchIndex, sessions: Sessions) -> None:

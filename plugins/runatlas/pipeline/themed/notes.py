@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from runatlas.errors import RunatlasError
-from runatlas.pages.session import session_path
+from runatlas.pages.page import session_path
 from runatlas.pipeline.site import Site
 from runatlas.pipeline.themed.publishing import warn_if_unexported
 
