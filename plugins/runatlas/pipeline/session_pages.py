@@ -6,9 +6,11 @@ from typing import NamedTuple
 import msgspec
 
 from runatlas.analysis.prices import load_table
+from runatlas.analysis.session import SessionReport
 from runatlas.analysis.summary import SessionSummary, summarise
 from runatlas.code_digest import cache_key
-from runatlas.model import Record, Reference, Trace
+from runatlas.model import Record, Reference
+from runatlas.model.conversation import GatedConversation
 from runatlas.model.links import SessionLink
 from runatlas.pages.dag.downloads import GraphPart, graph_part
 from runatlas.pages.listings import IndexRow, index_row
@@ -43,8 +45,8 @@ class Built(Record, frozen=True):
 class Job(NamedTuple):
     """What it takes to draw one session, here or in a worker."""
 
-    trace: Trace | bytes
-    """As JSON for a worker, since that is far quicker than a pickle."""
+    trace: bytes
+    """As JSON, which is far quicker than a pickle, and far smaller than the records."""
     live: bool
     around: Surroundings
     spellings: Spellings
@@ -82,9 +84,8 @@ def build_sessions(
             trace = load_trace(db, session)
             made = cited(list(filter(is_well_formed, trace.references)), records)
             around = msgspec.structs.replace(surroundings[session.id], records=made)
-            sent = msgspec.json.encode(trace) if parallel else trace
             packed = load_conversation(db, session) if view.shows_conversations else b""
-            return Job(sent, sessions.is_live(session), around, spellings[session.id], packed)
+            return Job(msgspec.json.encode(trace), sessions.is_live(session), around, spellings[session.id], packed)
 
         if parallel := len(missing) >= _PARALLEL_FROM:
             # Once, for all the forked workers.
@@ -108,12 +109,10 @@ def _build_batch(work: tuple[ViewOptions, Links, Sequence[Job]]) -> list[bytes]:
 
 
 def _build(job: Job, view: ViewOptions, links: Links) -> Built:
-    trace = decode_trace(job.trace) if isinstance(job.trace, bytes) else job.trace
-    report = view.report(trace, job.live, job.spellings)
+    report, conversation = _gated(job, view)
     summary = summarise(report)
     if not summary.agents:
         return Built(summary, records=job.around.records)
-    conversation = view.conversation(trace, job.conversation)
     outputs = [*session_outputs(report, links, job.around, conversation), *passage_files(report, conversation)]
     return Built(
         summary,
@@ -123,6 +122,12 @@ def _build(job: Job, view: ViewOptions, links: Links) -> Built:
         index_row=index_row(summary, links),
         graph_part=graph_part(summary),
     )
+
+
+def _gated(job: Job, view: ViewOptions) -> tuple[SessionReport, GatedConversation]:
+    """The trace as it is stored goes no further, and its memory is free again before any page is drawn."""
+    trace = decode_trace(job.trace)
+    return view.report(trace, job.live, job.spellings), view.conversation(trace, job.conversation)
 
 
 def cited(references: Sequence[Reference], records: Mapping[str, tuple[str, str]]) -> tuple[tuple[str, str], ...]:
