@@ -15,6 +15,7 @@ from runatlas.privacy.patterns import UserPattern
 from runatlas.privacy.scrub import Scrubber
 from tests.running import build_site, contents, make_site, run
 from tests.traces import trace_of
+from tests.transcripts import Session
 
 PROMPT = "Move the Initech invoices to ada@acme.dev"
 
@@ -96,3 +97,15 @@ def test_a_link_to_paste_mentions_nobody(work):
     write_trace_file(work, gate(trace := trace_of(title="Ask @some_one *now* about #12"), "labels"))
     make_site(work)
     assert r"[Ask `@some_one` \*now\* about `#12`](" in run("link", trace.id).stdout
+
+
+def test_tool_output_beside_a_transcript_in_the_docs_is_not_copied(work):
+    make_site(work, "sources: [.]")
+    Session().main.prompt(0).reply(1).session.write("docs/logs")
+    (transcript,) = work.glob("docs/logs/*/*.jsonl")
+    output = transcript.with_suffix("") / "tool-results/call.txt"
+    output.parent.mkdir(parents=True)
+    output.write_text("What a command printed.")
+    (work / "docs/logs/about.txt").write_text("The user's own file.")
+    build_site()
+    assert [file.name for file in work.glob("site/logs/**/*.*")] == ["about.txt"]

@@ -38,9 +38,16 @@ class SourcesInDocs:
 
     def __contains__(self, file: Path) -> bool:
         file = Path(_SIDE_FILE.sub("", str(file)))
-        if self._docs_are_a_source and file.name.endswith(_SOURCE_ENDINGS) and file.is_relative_to(self._docs):
+        if any(file.is_relative_to(folder) for folder in self._whole_folders):
             return True
-        return any(file.is_relative_to(folder) for folder in self._whole_folders)
+        if not self._docs_are_a_source or not file.is_relative_to(self._docs):
+            return False
+        return file.name.endswith(_SOURCE_ENDINGS) or self._is_in_a_sessions_folder(file)
+
+    def _is_in_a_sessions_folder(self, file: Path) -> bool:
+        """Harnesses keep long tool output, as text, in a folder that is named like the transcript beside it."""
+        folders = file.relative_to(self._docs).parents[:-1]
+        return any((self._docs / f"{folder}.jsonl").is_file() for folder in folders)
 
 
 def unexported_banner(site: Site) -> str:
