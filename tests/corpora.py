@@ -1,6 +1,13 @@
 """The folders of the reference corpus that tests read. One is added here when runatlas can read it."""
 
-CORPORA = ("corpus/claude-code", "corpus/codex/recorded", "corpus/gemini", "corpus/omp", "corpus/recorded")
+CORPORA = (
+    "corpus/claude-code",
+    "corpus/codex/recorded",
+    "corpus/gemini",
+    "corpus/omp",
+    "corpus/opencode",
+    "corpus/recorded",
+)
 
 CASES_WITH_TRUTH = (
     "cases/advisor-usage",
@@ -19,7 +26,14 @@ CASES_WITH_TRUTH = (
     "cases/streamed-usage",
 )
 
-WITH_TRUTH = ("corpus/codex/recorded", "corpus/gemini", "corpus/omp", "corpus/recorded", *CASES_WITH_TRUTH)
+WITH_TRUTH = (
+    "corpus/codex/recorded",
+    "corpus/gemini",
+    "corpus/omp",
+    "corpus/opencode",
+    "corpus/recorded",
+    *CASES_WITH_TRUTH,
+)
 
 # It is large, so it is read once, by the fixture `team`, and is not among the CORPORA.
 TEAM = "corpus/team"

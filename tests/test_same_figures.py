@@ -110,6 +110,8 @@ def test_every_session_and_run_has_the_same_figures_everywhere(corpus, request, 
         assert f"Elapsed {duration(row['elapsed_ms'])}" in page[0]
 
         (session,) = places[row["id"]]
+        if session.files[0].path.endswith(".db"):
+            continue  # It holds other sessions too, so no path names just this one.
         figures, inspected = inspect(path_of(session))
         worked = [section["agent_id"] for section in shown["critical_path"] if section["kind"] == "work"]
         expected = (page, list(dict.fromkeys(worked)), row["never_reported_back"])

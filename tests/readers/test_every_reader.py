@@ -11,6 +11,7 @@ import zstandard
 
 import runatlas
 from runatlas.analysis.session import SessionReport
+from runatlas.errors import RunatlasError
 from runatlas.model import LEVELS
 from runatlas.model.conversation import unpack
 from runatlas.pages.page import Links
@@ -186,3 +187,27 @@ def test_a_subagent_that_calls_itself_main_costs_no_other_session(name, work):
     family(SECOND).write(work / "logs/sound")
     run("ingest", "--source", "logs", "--store", "s.db")
     assert query("s.db", f"SELECT count(*) FROM agents WHERE session_id = '{SECOND}'") == [(4,)]
+
+
+@every_reader
+def test_token_counts_that_are_written_as_text_count(name, work):
+    def as_text(value, field):
+        is_count = type(value) is int and re.search("input|output|cache|read|write", field, re.IGNORECASE)
+        return str(value) if is_count else value
+
+    SAMPLES[name].write(work / "plain", Words())
+    SAMPLES[name].write(work / "text", Words())
+    rewrite(work / "text", as_text)
+    (plain,), (text,) = runatlas.read("plain"), runatlas.read("text")
+    assert all(usage.input for usage in plain.usage)
+    assert (text.usage, text.notices) == (plain.usage, ())
+
+
+@pytest.mark.parametrize("name", ["claude-code", "codex", "gemini", "omp"])
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_transcript_that_was_saved_as_an_array_is_named_with_the_cause(name, indent, work):
+    SAMPLES[name].write(work, Words())
+    file = min(work.rglob("*.jsonl"))
+    file.write_text(json.dumps([json.loads(line) for line in file.read_text().splitlines()], indent=indent))
+    with pytest.raises(RunatlasError, match=re.escape(f"{file}: this file is one JSON array")):
+        runatlas.read(file)

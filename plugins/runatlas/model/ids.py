@@ -4,9 +4,10 @@ import hashlib
 import re
 
 MAIN = "main"
+UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 STEP_ID = re.compile(r"[0-9a-f]{12}")
 RESPONSE_KEY = re.compile(r"[0-9a-f]{16}")
-_OPAQUE_ID = re.compile(r"main|[0-9a-fA-F]{1,64}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_OPAQUE_ID = re.compile(rf"main|[0-9a-fA-F]{{1,64}}|{UUID}")
 _TIMED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7|[a-z]{3}_[0-9a-f]{12}", re.IGNORECASE)
 _FOLDER_NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,126}[A-Za-z0-9_-])?")
 

@@ -1,10 +1,14 @@
 """Turns raw field values into bounded ones that SQLite, JSON and XML can all hold."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
+
+import msgspec
 
 LABEL_CHARS = 300
 TEXT_CHARS = 4000
+PATH_CHARS = 4096
 CUT_MARK = "…"
 MAX_COUNT = 10**12
 _LATEST_MS = 32503680000000  # the year 3000
@@ -43,7 +47,10 @@ def one_line(text: object, limit: int = LABEL_CHARS) -> str | None:
 
 
 def count(value: object) -> int:
-    """A token count, or 0 for anything that cannot be one."""
+    """A token count, even if written as text or with a point, or 0 for anything that cannot be one."""
+    if isinstance(value, str | float):
+        with suppress(ValueError):
+            value = msgspec.convert(value, int, strict=False)
     return value if type(value) is int and 0 <= value <= MAX_COUNT else 0
 
 

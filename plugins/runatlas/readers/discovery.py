@@ -1,6 +1,7 @@
 """Finds the sessions under a path, whatever their format, and reads one. It only ever reads."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from functools import reduce
 from itertools import groupby
@@ -15,10 +16,12 @@ from runatlas.model.files import TRACE_FORMAT, SessionFiles, SourceFile
 from runatlas.model.merge import merge
 from runatlas.model.values import one_line
 from runatlas.readers.builder.session import BuiltSession, build_session
+from runatlas.readers.jsonl import start_of
 from runatlas.readers.protocol import ReadOptions
 from runatlas.readers.registry import READERS, reader_named
 
 _NEVER_TRANSCRIPTS = frozenset({".git", ".venv", "node_modules", "tool-results", "file-history", "__pycache__"})
+_ARRAY_OF_RECORDS = re.compile(r"\s*\[\s*\{")
 _WITHOUT_WORDS = ReadOptions()
 
 
@@ -53,6 +56,8 @@ def discover(path: Path, *, traces_only: bool = False) -> Discovered:
     path = Path(os.path.abspath(path))
     if not path.exists():
         raise RunatlasError(f"{path}: no such file or folder.")
+    if path.is_file() and _ARRAY_OF_RECORDS.match(start_of(str(path))):
+        raise RunatlasError(f"{path}: this file is one JSON array. Save it with one record on each line.")
     companions = dict.fromkeys(other for reader in READERS for other in reader.companions(path))
     files = [file for place in (path, *companions) for file in files_at(place)]
     if path.is_dir():

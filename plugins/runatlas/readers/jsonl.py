@@ -55,6 +55,8 @@ class Reader(Generic[T]):
     def __init__(self, record_type: type[T], matters: Callable[[T], bool] = lambda _: True) -> None:
         """An odd field is worth a notice only in a record that `matters`: unknown kinds may hold anything."""
         self._decode = msgspec.json.Decoder(record_type).decode
+        # It also takes a number that was written as text.
+        self._decode_leniently = msgspec.json.Decoder(record_type, strict=False).decode
         self._matters = matters
 
     def records(self, file: SourceFile, log: NoticeLog, cursor: Cursor | None = None) -> Iterator[T]:
@@ -122,7 +124,7 @@ class Reader(Generic[T]):
             log.add(damage, file, number)
         for value in values:
             try:
-                record, dropped = without_odd_fields(value, self._decode)
+                record, dropped = without_odd_fields(value, self._decode_leniently)
             except (ValueError, LookupError, TypeError, RecursionError) as error:
                 log.add("too_deep" if isinstance(error, RecursionError) else "not_a_record", file, number)
                 continue

@@ -15,7 +15,7 @@ _MAX_ODD_FIELDS = 40
 _MAX_MISSES = 200
 
 _RECORD_START = re.compile(r'\{\s*"')
-_PATH_STEP = re.compile(r"\.(\w+)|\[(\d+)\]")
+_PATH_STEP = re.compile(r"\.([\w$]+)|\[(\d+)\]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -80,7 +80,9 @@ def _resume_point(text: str, after: int, fault: int) -> int:
 
 
 def _drop_field(value: Any, path: str) -> None:
-    *way, last = [key or int(index) for key, index in _PATH_STEP.findall(path)]
+    # An error does not say under which key of a mapping it lies, so the whole mapping goes.
+    steps = _PATH_STEP.findall(path.partition("[...]")[0])
+    *way, last = [key or int(index) for key, index in steps]
     for step in way:
         value = value[step]
     del value[last]

@@ -2,7 +2,8 @@
 
 import sqlite3
 
-# The agent has the session's id. Only a teammate that ran as a session has an id as long as a UUID.
+# The agent has the session's id. A teammate or a review may have been stored before it had any response.
+# Only one that ran as a session has an id as long as a UUID.
 _ABSORBED = """
     SELECT agents.id, agents.session_id FROM agents JOIN sessions ON sessions.id = agents.id
     WHERE agents.id != agents.session_id AND EXISTS (
@@ -11,7 +12,7 @@ _ABSORBED = """
     )
     UNION
     SELECT child_agent_id, session_id FROM orchestration_edges
-    WHERE source = 'teammate_name' AND child_agent_id LIKE '________-____-____-____-____________'
+    WHERE source IN ('teammate_name', 'shared_turn') AND child_agent_id LIKE '________-____-____-____-____________'
     ORDER BY 1, 2
 """
 

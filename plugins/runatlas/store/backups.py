@@ -33,12 +33,12 @@ def backups_of(store: Path) -> list[Path]:
 
 def delete_unfinished_backup(store: Path) -> None:
     """Removes what a process that was killed during a backup left behind."""
-    _delete(_unfinished_backup_of(store))
+    delete_database(_unfinished_backup_of(store))
 
 
 def _copy(store: Path, unfinished: Path, backup: Path, stands_alone: bool) -> None:
     """The copy gets its name only once it is whole and on the disk."""
-    _delete(unfinished)
+    delete_database(unfinished)
     unfinished.touch(0o600)
     try:
         with closing(sqlite3.connect(store)) as source, closing(sqlite3.connect(unfinished)) as copy:
@@ -49,10 +49,11 @@ def _copy(store: Path, unfinished: Path, backup: Path, stands_alone: bool) -> No
         _delete_side_files(backup)
         os.replace(unfinished, backup)
     finally:
-        _delete(unfinished)
+        delete_database(unfinished)
 
 
-def _delete(path: Path) -> None:
+def delete_database(path: Path) -> None:
+    """Deletes a database with its side files, if there are any."""
     _delete_side_files(path)
     path.unlink(missing_ok=True)
 

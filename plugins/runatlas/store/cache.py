@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import msgspec
 
+from runatlas.store.backups import delete_database
 from runatlas.store.database import LOCK_WAIT_S, create_private, transaction
 
 T = TypeVar("T")
@@ -88,7 +89,7 @@ def open_cache(store: Path) -> Iterator[Cache]:
 
 
 def delete_cache(store: Path) -> None:
-    _delete(_cache_path(store))
+    delete_database(_cache_path(store))
 
 
 def _checksum(slot: str, key: str, value: bytes | memoryview) -> bytes:
@@ -116,10 +117,4 @@ def _cache_path(store: Path) -> Path:
 def _discard(path: Path) -> None:
     """If another process has it open, Windows refuses, and a later run tries again."""
     with suppress(PermissionError):
-        _delete(path)
-
-
-def _delete(path: Path) -> None:
-    for ending in ("", "-wal", "-shm"):
-        with suppress(FileNotFoundError):
-            path.with_name(path.name + ending).unlink()
+        delete_database(path)

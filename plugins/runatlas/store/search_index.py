@@ -11,6 +11,7 @@ import msgspec
 
 from runatlas.errors import RunatlasError
 from runatlas.model import LEVELS, Level, Record
+from runatlas.store.backups import delete_database
 from runatlas.store.database import LOCK_WAIT_S, create_private, transaction
 
 T = TypeVar("T")
@@ -141,7 +142,7 @@ def with_index(store: Path, level: Level, key: str, use: Callable[[SearchIndex],
             return _use(path, key, use)
         except (sqlite3.Error, OSError, UnicodeDecodeError):
             with suppress(OSError):
-                _delete_file(path)
+                delete_database(path)
     try:
         return _use(":memory:", key, use)  # The disk is full or read-only, so this search keeps nothing.
     except sqlite3.Error as error:
@@ -151,7 +152,7 @@ def with_index(store: Path, level: Level, key: str, use: Callable[[SearchIndex],
 def delete_indexes(store: Path) -> None:
     """Deletes a store's indexes. FTS5 would keep traces of a row that was only deleted."""
     for level in LEVELS:
-        _delete_file(_index_path(store, level))
+        delete_database(_index_path(store, level))
 
 
 def _use(path: Path | str, key: str, use: Callable[[SearchIndex], T]) -> T:
@@ -179,8 +180,3 @@ def _trigrams(terms: Iterable[str]) -> str:
 
 def _index_path(store: Path, level: Level) -> Path:
     return store.with_name(f"{store.name}.search-{level}")
-
-
-def _delete_file(path: Path) -> None:
-    for ending in ("", "-journal"):
-        path.with_name(path.name + ending).unlink(missing_ok=True)

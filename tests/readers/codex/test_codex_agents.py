@@ -6,6 +6,7 @@ import pytest
 
 import runatlas
 from tests.readers.codex.builder import START_MS, Rollout, uuid_at
+from tests.running import run
 
 SEALED = "gAAAAA" + "x" * 80
 
@@ -128,3 +129,23 @@ def test_threads_that_name_each_other_as_parent_make_one_session(work):
     one = Rollout(0, parent_thread_id=uuid_at(1)).prompt(2).answer(3)
     other = Rollout(1, parent_thread_id=one.id).prompt(2).answer(3)
     assert edges(read(work, one, other), "spawn") == [("main", other.id, "parent_id")]
+
+
+@pytest.mark.parametrize("has_answered", [False, True])
+def test_an_older_review_that_was_stored_before_its_parent_had_its_turn_is_no_session(work, has_answered):
+    review = Rollout(2, source={"subagent": "review"}).prompt(3, "Look it over.")
+    main = Rollout().event(1, "entered_review_mode")
+    if has_answered:
+        review.answer(5)
+    for rollout in (main, review):
+        rollout.write(work / "logs")
+    options = ("--source", "logs", "--store", "s.db")
+    run("ingest", *options)
+    main.event(3, "task_started", turn_id=uuid_at(3, 1)).write(work / "logs")
+    assert [row["id"] for row in json.loads(run("list", "--json", *options).stdout)] == [main.id]
+
+
+def test_an_odd_field_of_one_changed_file_does_not_cost_the_step(work):
+    changes = {"a.py": {"type": "add", "content": []}}
+    trace = read(work, Rollout().prompt(1).item(2, "FileChange", id="e1", changes=changes))
+    assert ([span.tool for span in trace.spans], trace.notices[0].damage) == (["apply_patch"], "odd_field")

@@ -130,3 +130,9 @@ def test_a_file_that_was_deleted_in_use_goes_on_without_a_header(home):
     write(home, header(70), name="session-2026-02-02T09-01-5e551011")
     trace = read(home)
     assert (trace.id, [usage.inherited for usage in trace.usage]) == (ROOT, [False, False])
+
+
+def test_an_odd_field_in_an_update_costs_only_itself(tmp_path):
+    write(tmp_path, header(), prompt(1), {"$set": {"summary": [], "messages": [reply(2, "Done.")]}})
+    (trace,) = runatlas.read(tmp_path)
+    assert (len(trace.usage), damage(trace)) == (1, ["odd_field"])

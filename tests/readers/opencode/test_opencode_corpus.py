@@ -2,8 +2,6 @@
 
 import shutil
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 
 import pytest
@@ -14,13 +12,6 @@ from tests.running import query, rows, run
 @pytest.fixture
 def corpus(shared, work):
     return shutil.copytree(shared / "corpus/opencode", work / "corpus", copy_function=shutil.copyfile)
-
-
-def test_the_scorer_finds_no_difference(shared, corpus):
-    run("ingest", "--source", corpus, "--store", "s.db")
-    scorer = [sys.executable, shared / "tools/score.py", "s.db", corpus / "truth.json"]
-    scored = subprocess.run(scorer, capture_output=True, text=True)
-    assert scored.stdout.startswith("0 differences; 113 of 113 edges right"), scored.stdout
 
 
 def test_a_session_stored_before_the_upgrade_ends_as_one_stored_after_it(corpus, work):

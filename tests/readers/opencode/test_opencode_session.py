@@ -187,3 +187,19 @@ def test_a_persons_own_command_is_no_turn(tmp_path):
     (trace,) = runatlas.read(write(tmp_path, "1.x", main))
     assert (len(trace.turns), trace.spans) == (1, ())
     assert [remark.kind for remark in trace.remarks] == ["prompt", "command", "output"]
+
+
+def test_a_message_that_is_dated_in_seconds_is_no_copy(read):
+    main = Agent(created=1.5).prompt(1.6).reply(3, "Done.")
+    for message, _ in main.messages:
+        message["time"] = {name: t_ms // 1000 for name, t_ms in message["time"].items()}
+    trace = read(main)
+    assert [(remark.kind, remark.t_ms) for remark in trace.remarks] == [("prompt", 0), ("reply", 3000)]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_call_of_an_unknown_type_gives_a_notice(layout, tmp_path):
+    main = Agent().prompt(1).reply(2, "Done.")
+    main.messages[-1][1].append({"type": "tool-call", "state": {"status": "completed"}})
+    (trace,) = runatlas.read(write(tmp_path, layout, main))
+    assert (len(trace.usage), [notice.damage for notice in trace.notices]) == (1, ["odd_field"])

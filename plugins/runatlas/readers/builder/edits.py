@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from itertools import dropwhile
 
 from runatlas.readers.events import Edit
 
@@ -14,6 +15,11 @@ def edit_from_diff(path: str, lines: Iterable[str]) -> Edit:
     lines = list(lines)
     signs = [line[:1] for line in lines]
     return Edit(path, signs.count("+"), signs.count("-"), "\n".join(lines))
+
+
+def edit_from_patch(path: str, patch: str) -> Edit:
+    """From one file's unified diff, with whatever headers come before its first hunk."""
+    return edit_from_diff(path, dropwhile(lambda line: not line.startswith("@@"), _lines(patch)))
 
 
 def edit_from_texts(path: str, replacements: Iterable[tuple[str, str]]) -> Edit:

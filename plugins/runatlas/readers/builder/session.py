@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from runatlas.model import MAIN, Agent, Edge, Reference, Trace, is_folder_name, public_agent_id
 from runatlas.model.branches import BranchSwitch, branch_key
 from runatlas.model.conversation import Packer
-from runatlas.model.values import bounded, one_line
+from runatlas.model.values import PATH_CHARS, bounded, one_line
 from runatlas.readers.builder import steps
 from runatlas.readers.builder.labels import unless_quoted
 from runatlas.readers.builder.log import AgentLog
@@ -17,8 +17,6 @@ from runatlas.readers.builder.outcomes import result_edges, result_text, settle_
 from runatlas.readers.builder.paths import SessionRepo
 from runatlas.readers.builder.steps import Clock
 from runatlas.readers.drafts import AgentDraft, SessionDraft
-
-_PATH_CHARS = 4096
 
 
 class BuiltSession(NamedTuple):
@@ -42,7 +40,7 @@ def build_session(draft: SessionDraft, keeps_words: bool) -> BuiltSession:
         steps.keep_step_ids_apart(working)
     start_epoch_ms = _session_start(agents)
     clock = Clock(start_epoch_ms)
-    cwd = one_line(draft.cwd, _PATH_CHARS)
+    cwd = one_line(draft.cwd, PATH_CHARS)
     ids = {agent.id for agent in agents}
     if len(ids) < len(agents):
         # The store would refuse it, and with it every other session of the ingest.

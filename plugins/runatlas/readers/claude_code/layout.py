@@ -21,6 +21,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from runatlas.model.files import SessionFiles, SourceFile
+from runatlas.model.ids import UUID
 from runatlas.readers.claude_code.records import HEADS, Head
 from runatlas.readers.claude_code.teammates import find_leads, member_in, spawns_in
 from runatlas.readers.jsonl import NoticeLog
@@ -29,7 +30,7 @@ NAME = "claude-code"
 
 Role = Literal["main", "agent", "sidecar", "journal", "run_record", "model_calls"]
 
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_UUID = re.compile(UUID)
 _LINES_TO_PEEK = 500
 
 

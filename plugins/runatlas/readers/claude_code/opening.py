@@ -4,11 +4,12 @@ import re
 
 from msgspec import Struct
 
+from runatlas.model.ids import UUID
 from runatlas.readers.claude_code.records import Line
 from runatlas.readers.claude_code.remarks import is_plan
 
 _POINTER = "read the full transcript at: "
-_TRANSCRIPT = re.compile(r"[/\\]([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\.jsonl")
+_TRANSCRIPT = re.compile(rf"[/\\]({UUID})\.jsonl")
 
 
 class Opening(Struct):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from runatlas.model import Action, CallStatus
+from runatlas.readers.untyped import text_in
 
 INTERRUPT = "[Request interrupted by user"
 REFUSED = "The user doesn't want to"
@@ -57,11 +58,7 @@ _ADVICE_TO_MODEL = "\n\nNote: The user's next message"
 
 def subject_of(arguments: Mapping[str, object]) -> str | None:
     """What a call works on."""
-    for name in _SUBJECT_ARGUMENTS:
-        value = arguments.get(name)
-        if value and isinstance(value, str):
-            return value
-    return None
+    return text_in(arguments, *_SUBJECT_ARGUMENTS)
 
 
 def status_of(output: str, is_error: bool) -> CallStatus:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from runatlas.model import Evidence, Outcome
 from runatlas.model.files import SourceFile
-from runatlas.model.values import count, epoch_ms, one_line
+from runatlas.model.values import epoch_ms, one_line
 from runatlas.readers.claude_code.layout import role_of, run_id_of
 from runatlas.readers.claude_code.records import JOURNALS, RUN_RECORDS, RunProgress, RunRecord
 from runatlas.readers.jsonl import NoticeLog
@@ -104,4 +104,4 @@ def _read_run_record(workflow: Workflow, record: RunRecord) -> None:
         # A cached step carries the time at which its result was reused.
         if not row.cached and (start_ms := epoch_ms(row.started_at)):
             step.start_ms = start_ms
-            step.end_ms = None if row.duration_ms is None else start_ms + count(int(row.duration_ms))
+            step.end_ms = None if row.duration_ms is None else epoch_ms(start_ms + max(row.duration_ms, 0))

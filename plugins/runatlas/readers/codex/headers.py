@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from runatlas.model import is_folder_name, response_key
 from runatlas.model.files import SourceFile
-from runatlas.model.values import epoch_ms, one_line
+from runatlas.model.ids import UUID
+from runatlas.model.values import PATH_CHARS, epoch_ms, one_line
 from runatlas.readers.codex.records import LINES, HistoryBase, Line, Payload, peek, texts_of
 from runatlas.readers.jsonl import NoticeLog
+from runatlas.readers.untyped import fields
 
-UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _ROLLOUT_NAME = re.compile(rf"rollout-[\dT-]+-({UUID})(?:_({UUID}))?\.jsonl(?:\.zst)?")
 _CWD = re.compile(r"<cwd>([^<\n]+)</cwd>|Current working directory: ([^\n]+)")
-_PATH_CHARS = 4096
 _PEEKED_RECORDS = 20
 
 
@@ -75,28 +75,24 @@ def safe_id(stated: str) -> str:
 def _header_in(line: Line) -> Header:
     meta = line.body
     thread_id = safe_id(meta.id or "")
-    subagent = _field(meta.source, "subagent")
-    spawn = _field(subagent, "thread_spawn")
+    subagent = fields(meta.source).get("subagent")
+    spawn = fields(subagent).get("thread_spawn")
     return Header(
         thread_id=thread_id,
         rollout_id=thread_id,
         t_ms=epoch_ms(meta.timestamp) or epoch_ms(line.timestamp),
-        cwd=one_line(meta.cwd, _PATH_CHARS),
+        cwd=one_line(meta.cwd, PATH_CHARS),
         branch=meta.git.branch if meta.git else None,
         provider=one_line(meta.model_provider),
         root_id=_other_id(meta.session_id, meta),
-        parent_id=_other_id(meta.parent_thread_id or _field(spawn, "parent_thread_id"), meta),
+        parent_id=_other_id(meta.parent_thread_id or fields(spawn).get("parent_thread_id"), meta),
         forked_from=_other_id(meta.forked_from_id, meta),
         base=meta.history_base,
-        purpose=one_line(subagent) or one_line(_field(subagent, "other")),
-        agent_path=meta.agent_path or one_line(_field(spawn, "agent_path")),
-        nickname=meta.agent_nickname or one_line(_field(spawn, "agent_nickname")),
-        role=meta.agent_role or one_line(_field(spawn, "agent_role")),
+        purpose=one_line(subagent) or one_line(fields(subagent).get("other")),
+        agent_path=meta.agent_path or one_line(fields(spawn).get("agent_path")),
+        nickname=meta.agent_nickname or one_line(fields(spawn).get("agent_nickname")),
+        role=meta.agent_role or one_line(fields(spawn).get("agent_role")),
     )
-
-
-def _field(value: object, name: str) -> object:
-    return value.get(name) if isinstance(value, dict) else None
 
 
 def _other_id(stated: object, meta: Payload) -> str | None:
@@ -117,8 +113,8 @@ def _is_bare_header(first: Line, file: SourceFile) -> bool:
 def _cwd_in_records(file: SourceFile) -> str | None:
     for line in islice(peek(file), _PEEKED_RECORDS):
         if line.type == "turn_context" and line.body.cwd:
-            return one_line(line.body.cwd, _PATH_CHARS)
+            return one_line(line.body.cwd, PATH_CHARS)
         for text in texts_of(line.body.content):
             if text.startswith("<environment_context>") and (found := _CWD.search(text)):
-                return one_line(found[1] or found[2], _PATH_CHARS)
+                return one_line(found[1] or found[2], PATH_CHARS)
     return None

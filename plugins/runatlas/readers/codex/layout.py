@@ -2,6 +2,7 @@
 
 import os
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -11,7 +12,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from runatlas.model.files import SessionFiles, SourceFile
-from runatlas.readers.codex.headers import UUID, Header, read_header
+from runatlas.model.ids import UUID
+from runatlas.readers.codex.headers import Header, read_header
 from runatlas.readers.codex.records import peek
 from runatlas.readers.jsonl import NoticeLog, Reader
 
@@ -118,17 +120,17 @@ def title_of(session: SessionFiles) -> str | None:
 
 def parents_of_reviews(headers: Mapping[SourceFile, Header]) -> dict[str, str]:
     """An older review names no parent, but its parent repeats the start of its turn."""
+    by_folder: dict[str | None, list[SourceFile]] = defaultdict(list)
+    for file in sorted(headers, key=lambda file: headers[file].t_ms or 0):
+        if not headers[file].purpose:
+            by_folder[headers[file].cwd].append(file)
     parents = {}
     for file, review in headers.items():
         if review.purpose != "review" or review.parent_id:
             continue
-        earlier = [
-            other
-            for other, header in headers.items()
-            if not header.purpose and header.cwd == review.cwd and (header.t_ms or 0) <= (review.t_ms or 0)
-        ]
-        earlier.sort(key=lambda other: headers[other].t_ms or 0, reverse=True)
-        for other in earlier[:_MOST_THREADS_SEARCHED]:
+        others = by_folder[review.cwd]
+        earlier = bisect_right(others, review.t_ms or 0, key=lambda other: headers[other].t_ms or 0)
+        for other in reversed(others[max(earlier - _MOST_THREADS_SEARCHED, 0) : earlier]):
             if _turn_ids(file) & _turn_ids(other):
                 parents[review.thread_id] = headers[other].thread_id
                 break

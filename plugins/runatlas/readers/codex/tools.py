@@ -9,6 +9,7 @@ import msgspec
 
 from runatlas.model import Action, CallStatus
 from runatlas.readers.codex.records import Payload
+from runatlas.readers.untyped import text_in
 
 ENCRYPTED = "(encrypted by Codex)"
 _CIPHERTEXT = re.compile(r"gAAAAA[\w=-]{40,}")
@@ -73,8 +74,7 @@ def command_line(command: object) -> str | None:
 
 def subject_of(arguments: dict[str, Any]) -> str | None:
     """What a call that is neither a command nor a patch works on."""
-    values = (arguments.get(key) for key in _SUBJECT_KEYS)
-    return next((value for value in values if value and isinstance(value, str)), None)
+    return text_in(arguments, *_SUBJECT_KEYS)
 
 
 def local_path(written: object) -> str | None:

@@ -15,19 +15,19 @@ from msgspec.structs import replace
 
 from runatlas.model import is_folder_name, response_key
 from runatlas.model.files import SessionFiles, SourceFile
+from runatlas.model.ids import UUID
 from runatlas.readers.gemini.records import header_in, opening_of, records_in
 from runatlas.readers.jsonl import NoticeLog
 
 NAME = "gemini"
 ENDINGS = (".jsonl", ".json")
 
-_UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
-_ROOT_FOLDER = re.compile(_UUID)
+_ROOT_FOLDER = re.compile(UUID)
 _ROOT_NAME = re.compile(r"session-\d[\dT-]*-([\w-]{1,8})\.jsonl?")
 _SHORT_ID_CHARS = 8
 _PROJECTS_FOLDER = os.path.join(".gemini", "tmp")
 # Other programs write thousands of such files, which are not opened to find out.
-_FOREIGN_NAME = re.compile(rf"agent-.*|journal\.jsonl|{_UUID}\.jsonl?")
+_FOREIGN_NAME = re.compile(rf"agent-.*|journal\.jsonl|{UUID}\.jsonl?")
 
 
 def default_folders() -> list[Path]:

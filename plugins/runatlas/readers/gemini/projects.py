@@ -8,11 +8,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from runatlas.model.files import SessionFiles, SourceFile
+from runatlas.model.values import PATH_CHARS
 from runatlas.readers.gemini.layout import is_in_chats
 from runatlas.readers.jsonl import NoticeLog, Reader, start_of
 
 _SEPARATOR = re.compile(r"[\\/]|\Z")
-_PATH_CHARS = 4096
 
 
 class _Projects(Struct):
@@ -44,7 +44,7 @@ def folder_with_hash(project_hash: str | None, paths: Iterable[str]) -> str | No
     """The one of these paths, or of the folders above them, that has this hash."""
     if not project_hash:
         return None
-    folders = (folder for path in paths for folder in _downwards(path[:_PATH_CHARS]))
+    folders = (folder for path in paths for folder in _downwards(path[:PATH_CHARS]))
     return next((folder for folder in folders if _hash_of(folder) == project_hash), None)
 
 

@@ -3,15 +3,15 @@
 import json
 import re
 from dataclasses import dataclass
-from itertools import dropwhile
 from typing import Any
 
 from runatlas.model import Action, CallStatus, Outcome, TodoStatus
 from runatlas.model.values import epoch_ms, one_line
-from runatlas.readers.builder.edits import edit_from_diff, edit_from_texts
+from runatlas.readers.builder.edits import edit_from_patch, edit_from_texts
 from runatlas.readers.events import Edit
 from runatlas.readers.gemini.records import Display, ToolAnswer, ToolCall, parts_of, text_of
 from runatlas.readers.gemini.tool_names import ACTIONS, BUILT_IN_AGENTS, BUILT_IN_TOOLS, SPAWN_TOOLS
+from runatlas.readers.untyped import rows, text_in, word
 
 _SUBJECT_ARGUMENTS = ("command", "file_path", "absolute_path", "pattern", "query", "url", "prompt", "dir_path", "path")
 _TODO_STATUSES: dict[str, TodoStatus] = {
@@ -75,8 +75,7 @@ class Call:
 
     def argument(self, *names: str) -> str | None:
         """The first of these arguments that is a text."""
-        values = (_word(self.arguments.get(name)) for name in names)
-        return next(filter(None, values), None)
+        return text_in(self.arguments, *names)
 
 
 def call_of(record: ToolCall) -> Call:
@@ -113,16 +112,12 @@ def handed_in(call: Call) -> str | None:
     return json.dumps(value, ensure_ascii=False) if value else None
 
 
-def _word(value: object) -> str:
-    return value if isinstance(value, str) else ""
-
-
 def _output_of(record: ToolCall) -> str:
     responses = [part.function_response for part in parts_of(record.result) if part.function_response]
     # Some releases give each call the results of all that ran with it.
     own = [response for response in responses if response.id == record.id] or responses
     answer = (own[0].response if own else None) or ToolAnswer()
-    text = _word(answer.error) or _word(answer.output) or text_of(record.result) or _word(record.result_display)
+    text = word(answer.error) or word(answer.output) or text_of(record.result) or word(record.result_display)
     return text.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
 
 
@@ -156,12 +151,11 @@ def _shell_result(text: str) -> tuple[str, CallStatus]:
 
 
 def _edits_of(call: Call, display: Display) -> tuple[Edit, ...]:
-    path = _word(display.file_path) or call.argument("file_path")
+    path = word(display.file_path) or call.argument("file_path")
     if not path:
         return ()
-    if diff := _word(display.file_diff):
-        lines = diff.replace("\r\n", "\n").removesuffix("\n").split("\n")
-        return (edit_from_diff(path, dropwhile(lambda line: not line.startswith("@@"), lines)),)
+    if diff := word(display.file_diff):
+        return (edit_from_patch(path, diff),)
     if call.tool == "replace":
         return (edit_from_texts(path, [(call.argument("old_string") or "", call.argument("new_string") or "")]),)
     # What the file held before is not on record.
@@ -171,7 +165,7 @@ def _edits_of(call: Call, display: Display) -> tuple[Edit, ...]:
 def _todos_in(listed: object) -> list[tuple[str | None, TodoStatus]] | None:
     if not isinstance(listed, list):
         return None
-    items = ((item.get("description"), _word(item.get("status"))) for item in listed if isinstance(item, dict))
+    items = ((item.get("description"), word(item.get("status"))) for item in rows(listed))
     return [(one_line(text), _TODO_STATUSES[status]) for text, status in items if status in _TODO_STATUSES]
 
 
@@ -184,16 +178,16 @@ def _is_delegation(call: Call, display: Display) -> bool:
 def _delegation_of(call: Call, agent_id: str | None, display: Display) -> Delegation:
     agent_type = call.argument("agent_name") if call.tool in SPAWN_TOOLS else call.tool
     # An agent that is a tool names its own arguments.
-    texts = [_word(value) for name, value in call.arguments.items() if name != "agent_name"]
+    texts = [word(value) for name, value in call.arguments.items() if name != "agent_name"]
     prompt = call.argument("prompt") or max(texts, key=len, default="")
     delegation = Delegation(agent_type, prompt, one_line(agent_id))
     report = _AGENT_REPORT.match(call.output)
-    reason = _word(display.terminate_reason) or (report and report["reason"])
+    reason = word(display.terminate_reason) or (report and report["reason"])
     if call.status == "interrupted" or display.state == "cancelled":
         delegation.outcome = "stopped"
     elif reason:
         delegation.outcome = _OUTCOMES.get(reason, "failed")
     elif report or display.state == "error":
         delegation.outcome = "failed"
-    delegation.result = call.output[report.end() :] if report else _word(display.result)
+    delegation.result = call.output[report.end() :] if report else word(display.result)
     return delegation

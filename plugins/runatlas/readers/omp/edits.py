@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from runatlas.readers.builder.edits import edit_from_diff, edit_from_texts
 from runatlas.readers.events import Edit
-from runatlas.readers.omp.entries import Fields, rows, word
 from runatlas.readers.omp.tools import Call, is_address
+from runatlas.readers.untyped import Fields, rows, word
 
 # A line of the harness's diffs has its number after the sign: `+12 text` in pi, `+12|text` in OMP.
 _NUMBERED_LINE = re.compile(r"([-+ ]) *\d+(?:[| ](.*))?")

@@ -6,8 +6,6 @@ from msgspec import Struct
 
 from runatlas.readers.jsonl import Reader
 
-Fields = dict[str, Any]
-
 
 class _Part(Struct, rename="camel", gc=False):
     pass
@@ -79,23 +77,3 @@ def text_of(content: str | list[Block] | None) -> str:
     if isinstance(content, list):
         return "\n".join(block.text for block in content if block.type == "text" and block.text)
     return content or ""
-
-
-def fields(value: object) -> Fields:
-    """The value if it is an object, else an empty one."""
-    return value if isinstance(value, dict) else {}
-
-
-def items(value: object) -> list[Any]:
-    """The value if it is a list, else an empty one."""
-    return value if isinstance(value, list) else []
-
-
-def rows(value: object) -> list[Fields]:
-    """The objects in a list."""
-    return [row for row in items(value) if isinstance(row, dict)]
-
-
-def word(value: object) -> str:
-    """The value if it is a string, else an empty one."""
-    return value if isinstance(value, str) else ""

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from runatlas.model import is_folder_name, response_key
 from runatlas.model.files import SessionFiles, SourceFile
-from runatlas.model.values import epoch_ms, one_line
+from runatlas.model.ids import UUID
+from runatlas.model.values import PATH_CHARS, epoch_ms, one_line
 from runatlas.readers.jsonl import NoticeLog, Reader
 from runatlas.readers.omp.entries import ENTRIES, Entry
 
@@ -22,9 +23,8 @@ ENDINGS = (*_TRANSCRIPT, TOMBSTONE)
 _SUFFIX = re.compile(r"\.jsonl(?:\.gz|\.tombstone)?\Z")
 _SESSION_NAME = re.compile(r"(\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d)-(\d{3})Z_([A-Za-z0-9_.-]+)")
 # The harness never names a root so. Others write thousands of such files, which are not opened to find out.
-_FOREIGN_NAME = re.compile(r"(?:agent-.*|journal|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})\.jsonl")
+_FOREIGN_NAME = re.compile(rf"(?:agent-.*|journal|{UUID})\.jsonl")
 _RUN_FILE = re.compile(r"/([^/]+)/(run-\d+)/session(?=/|\Z)")
-_PATH_CHARS = 4096
 _PEEKED_ENTRIES = 20
 _ENTRY_TYPES = frozenset(
     {"title", "session", "session_init", "message", "custom", "custom_message", "model_change", "compaction"}
@@ -97,7 +97,7 @@ def read_header(file: SourceFile) -> Entry | None:
 
 def cwd_in(header: Entry | None) -> str | None:
     """The folder that a header names."""
-    return one_line(header.cwd, _PATH_CHARS) if header else None
+    return one_line(header.cwd, PATH_CHARS) if header else None
 
 
 def stem_of(path: str) -> str:
@@ -112,7 +112,7 @@ def place_of(name: str) -> list[str]:
 
 def run_agent_id(path: str) -> str | None:
     """The agent whose file a result of pi-subagents names."""
-    runs = _RUN_FILE.findall(stem_of(path[-_PATH_CHARS:]).replace("\\", "/"))
+    runs = _RUN_FILE.findall(stem_of(path[-PATH_CHARS:]).replace("\\", "/"))
     return one_line("-".join(runs[-1])) if runs else None
 
 

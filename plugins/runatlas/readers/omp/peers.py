@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from runatlas.model import MAIN, Evidence, Outcome, Record, Usage, response_key
 from runatlas.model.values import bounded, epoch_ms, one_line
-from runatlas.readers.omp.entries import Fields, fields, items, rows, word
 from runatlas.readers.omp.tools import Call
 from runatlas.readers.omp.usage import served_by, usage_of
+from runatlas.readers.untyped import Fields, fields, items, rows, word
 
 _RESULT_TAG = re.compile(r'<task-result id="([^"]{1,300})"[^>]{0,300}? status="([a-z ]{0,40})')
 _PARENT_NOTE = re.compile(r"from parent agent `([^`\n]{1,300})`\.\s+Parent IRC message:(.*)", re.DOTALL)

@@ -3,7 +3,7 @@
 import re
 
 from runatlas.model import RemarkKind
-from runatlas.readers.omp.entries import Fields, rows, word
+from runatlas.readers.untyped import Fields, rows, word
 
 _ASSIGNMENT_PREFIX = "Complete assignment thoroughly:"
 _TAG = re.compile(

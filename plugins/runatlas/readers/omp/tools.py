@@ -9,7 +9,7 @@ from runatlas.model import Action, CallStatus, TodoStatus
 from runatlas.model.values import one_line
 from runatlas.readers.builder.paths import resolve
 from runatlas.readers.events import CallStarted
-from runatlas.readers.omp.entries import Fields, rows, word
+from runatlas.readers.untyped import Fields, rows, word
 
 SPAWN_TOOLS = frozenset({"task", "subagent"})
 YIELD_TOOLS = frozenset({"yield", "submit_result", "complete"})

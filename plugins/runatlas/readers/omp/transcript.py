@@ -11,13 +11,14 @@ from runatlas.model.values import bounded, count, epoch_ms, one_line
 from runatlas.readers import events
 from runatlas.readers.omp import remarks, tools, waking
 from runatlas.readers.omp.edits import edits_of
-from runatlas.readers.omp.entries import Block, Entry, EntryMessage, Fields, fields, rows, text_of, word
+from runatlas.readers.omp.entries import Block, Entry, EntryMessage, text_of
 from runatlas.readers.omp.layout import cwd_in, run_agent_id
 from runatlas.readers.omp.peers import agent_id, parent_message
 from runatlas.readers.omp.state import Advice, Header, Transcript
 from runatlas.readers.omp.tool_usage import ToolUsage
 from runatlas.readers.omp.tools import Call
 from runatlas.readers.omp.usage import served_by, tiers_of, usage_of
+from runatlas.readers.untyped import Fields, fields, rows, word
 
 _ONLY_OMP_WRITES = ("title", "title_change", "session_init", "model_usage")
 _STOPS: dict[str | None, tuple[Outcome | None, Evidence]] = {

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from runatlas.model import Usage
 from runatlas.model.values import count, one_line
-from runatlas.readers.omp.entries import fields
+from runatlas.readers.untyped import fields
 
 _MAX_USD = 10**6
 _FAMILIES = {"anthropic": "claude", "openai": "gpt", "google": "gemini"}

@@ -1,14 +1,14 @@
 """The files that a call changed. `patch` parts and snapshots are no evidence: they include other agents' edits."""
 
-from itertools import dropwhile
 from typing import Any
 
 from msgspec.structs import replace
 
 from runatlas.model.values import count
-from runatlas.readers.builder.edits import edit_from_diff, edit_from_texts, new_file
+from runatlas.readers.builder.edits import edit_from_patch, edit_from_texts, new_file
 from runatlas.readers.events import Edit
-from runatlas.readers.opencode.tools import Call, text_in
+from runatlas.readers.opencode.tools import Call
+from runatlas.readers.untyped import rows, text_in
 
 
 def edits_of(call: Call) -> tuple[Edit, ...]:
@@ -16,11 +16,11 @@ def edits_of(call: Call) -> tuple[Edit, ...]:
     if call.action != "edit":
         return ()
     path = call.argument("filePath", "path")
-    files = _objects(call.metadata.get("files"))
+    files = rows(call.metadata.get("files"))
     if path is None:
         named = ((text_in(file, "movePath", "filePath", "file"), file) for file in files)
         return tuple(_recorded(name, file) for name, file in named if name)
-    if recorded := files or _objects([call.metadata.get("filediff")]):
+    if recorded := files or rows([call.metadata.get("filediff")]):
         return (_recorded(path, {"diff": call.metadata.get("diff"), **recorded[0]}),)
     if text_in(call.metadata, "diff"):
         return (_recorded(path, call.metadata),)
@@ -28,19 +28,15 @@ def edits_of(call: Call) -> tuple[Edit, ...]:
         is_new = call.metadata.get("exists") is False or call.output.startswith("Created file")
         # What a file held before it was overwritten is not on record.
         return (new_file(path, call.argument("content") or "") if is_new else Edit(path),)
-    passages = _objects(call.input.get("edits")) or [call.input]
+    passages = rows(call.input.get("edits")) or [call.input]
     texts = ((text_in(one, "oldString") or "", text_in(one, "newString") or "") for one in passages)
     return (edit_from_texts(path, texts),)
-
-
-def _objects(value: object) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def _recorded(path: str, file: dict[str, Any]) -> Edit:
     edit = Edit(path)
     if diff := text_in(file, "patch", "diff"):
-        edit = edit_from_diff(path, dropwhile(lambda line: not line.startswith("@@"), diff.rstrip("\n").split("\n")))
+        edit = edit_from_patch(path, diff.rstrip("\n"))
     added, removed = file.get("additions"), file.get("deletions")
     if isinstance(added, int) and isinstance(removed, int):
         return replace(edit, lines_added=count(added), lines_removed=count(removed))

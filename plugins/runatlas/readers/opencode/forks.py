@@ -18,7 +18,11 @@ Writers = Callable[[int], Iterable[tuple[str, Message]]]
 def is_copy(message: Message, header: Header) -> bool:
     """Whether a message is older than the session that holds it."""
     t_ms = epoch_ms(message.time.created)
-    return t_ms is not None and t_ms < (epoch_ms(header.time.created) or 0)
+    if t_ms is None:
+        return False
+    # A whole second may have been rounded down.
+    latest_ms = t_ms + 999 if t_ms % 1000 == 0 else t_ms
+    return latest_ms < (epoch_ms(header.time.created) or 0)
 
 
 def with_origin(history: History, writers: Writers) -> History:

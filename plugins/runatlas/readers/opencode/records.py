@@ -8,6 +8,10 @@ from runatlas.readers.jsonl import Reader
 
 Number = int | float | None
 
+# As seconds, these are the years 2001 to 5138. As milliseconds, they would end in 1973.
+_LEAST_SECONDS = 10**9
+_MOST_SECONDS = 10**11
+
 
 class Times(Struct):
     """Epoch milliseconds. Each kind of record has a few of them."""
@@ -19,6 +23,13 @@ class Times(Struct):
     completed: Number = None
     start: Number = None
     end: Number = None
+
+    def __post_init__(self) -> None:
+        """A message that is dated in seconds would seem older than its session, and so pass for a copy."""
+        for name in self.__struct_fields__:
+            time = getattr(self, name)
+            if time and _LEAST_SECONDS <= time < _MOST_SECONDS:
+                setattr(self, name, round(time * 1000))
 
 
 class Cache(Struct):
@@ -93,6 +104,11 @@ class Part(Struct):
     name: str | None = None
     state: CallState | None = None
     time: Times = field(default_factory=Times)
+
+    @property
+    def is_unknown_step(self) -> bool:
+        """Whether it holds words or a call, under a type that is not read."""
+        return bool(self.text or self.state) and self.type not in ("text", "tool", "reasoning", "subtask")
 
 
 class Place(Struct):

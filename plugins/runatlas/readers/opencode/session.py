@@ -64,19 +64,23 @@ def draft_session(files: SessionFiles, options: ReadOptions) -> SessionDraft:
 def _read_transcripts(files: SessionFiles, options: ReadOptions, notices: NoticeLog) -> dict[str, Transcript]:
     """By agent id. Each agent's records are folded before the next one's are loaded."""
 
-    def fold(history: History) -> Transcript:
+    def fold(history: History, file: SourceFile) -> Transcript:
+        for message in history.messages:
+            if any(part.is_unknown_step for part in message.parts):
+                notices.add("odd_field", file)
         agent_id = MAIN if history.header.id == files.session_id else history.header.id
         return Transcript(history, AgentLog.new(files.session_id, agent_id, options.keeps_words))
 
     def from_database(members: Sequence[SourceFile], db: sqlite3.Connection) -> list[Transcript]:
-        return [fold(history) for history in _histories(db, members, files.session_id, notices)]
+        return [fold(history, file) for history, file in _histories(db, members, files.session_id, notices)]
 
     transcripts: list[Transcript] = []
     databases: dict[str, list[SourceFile]] = {}
     for _, group in groupby(files.files, key=lambda file: file.written_as):
         own = list(group)
         if storage.is_session_file(own[0].path):
-            transcripts.append(fold(with_origin(storage.read_history(own, notices), partial(storage.writers, own[0]))))
+            history = with_origin(storage.read_history(own, notices), partial(storage.writers, own[0]))
+            transcripts.append(fold(history, own[0]))
         else:
             databases.setdefault(own[0].path, []).append(own[0])
     for path, members in databases.items():
@@ -89,7 +93,7 @@ def _read_transcripts(files: SessionFiles, options: ReadOptions, notices: Notice
 
 def _histories(
     db: sqlite3.Connection, members: Sequence[SourceFile], root: str, notices: NoticeLog
-) -> Iterator[History]:
+) -> Iterator[tuple[History, SourceFile]]:
     for file in members:
         try:
             history = tables.read_history(db, file.written_as or root, file, notices)
@@ -100,7 +104,7 @@ def _histories(
             notices.add("unreadable", file)
             continue
         if history:
-            yield history
+            yield history, file
 
 
 def _unless_untitled(title: str | None) -> str | None:

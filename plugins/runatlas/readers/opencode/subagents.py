@@ -6,7 +6,8 @@ from typing import NamedTuple
 from runatlas.model import Outcome
 from runatlas.model.values import bounded, one_line
 from runatlas.readers.drafts import ResultReport
-from runatlas.readers.opencode.tools import Call, text_in
+from runatlas.readers.opencode.tools import Call
+from runatlas.readers.untyped import text_in
 
 _OPENING = re.compile(r'<(?:task id|subagent sessionID)="([^"]+)" state="(\w+)"[^\n]*>\n?')
 _RESULT_START = re.compile(r"<task_(?:result|error)>")

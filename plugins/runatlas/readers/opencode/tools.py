@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from runatlas.model import Action, CallStatus, TodoStatus
 from runatlas.model.values import bounded, epoch_ms
 from runatlas.readers.opencode.records import CallState, Error, Part
+from runatlas.readers.untyped import rows, text_in
 
 _TOOLS: dict[Action, tuple[str, ...]] = {
     "read": ("read",),
@@ -68,11 +69,6 @@ class Call(NamedTuple):
         return self.argument(*_SUBJECTS)
 
 
-def text_in(fields: dict[str, Any], *names: str) -> str | None:
-    """The first of these fields that is text. A model or a plugin wrote them, so they may be anything."""
-    return next((fields[name] for name in names if isinstance(fields.get(name), str) and fields[name]), None)
-
-
 def call_in(part: Part, fallback_id: str, fallback_ms: int | None) -> Call:
     """Reads a `tool` part."""
     state = part.state or CallState()
@@ -100,10 +96,8 @@ def start_of(part: Part) -> int | None:
 
 def todos_in(call: Call) -> Iterator[tuple[str | None, TodoStatus]]:
     """The whole list that a `todowrite` set."""
-    todos = call.input.get("todos")
-    for todo in todos if isinstance(todos, list) else ():
-        if isinstance(todo, dict):
-            yield bounded(todo.get("content")), _TODO_STATUSES.get(text_in(todo, "status") or "", "pending")
+    for todo in rows(call.input.get("todos")):
+        yield bounded(todo.get("content")), _TODO_STATUSES.get(text_in(todo, "status") or "", "pending")
 
 
 def _status(tool: str, state: CallState, error: Error, output: str) -> CallStatus | None:
