@@ -2,8 +2,8 @@
 
 import sqlite3
 
-# The agent has the session's id. A teammate or a review may have been stored before it had any response.
-# Only one that ran as a session has an id as long as a UUID.
+# The agent has the session's id. Only a teammate that ran as a session has an id as long as a UUID.
+# A review may have been stored before it had a response, and before its parent's file had their shared turn.
 _ABSORBED = """
     SELECT agents.id, agents.session_id FROM agents JOIN sessions ON sessions.id = agents.id
     WHERE agents.id != agents.session_id AND EXISTS (
@@ -12,7 +12,10 @@ _ABSORBED = """
     )
     UNION
     SELECT child_agent_id, session_id FROM orchestration_edges
-    WHERE source IN ('teammate_name', 'shared_turn') AND child_agent_id LIKE '________-____-____-____-____________'
+    WHERE source = 'teammate_name' AND child_agent_id LIKE '________-____-____-____-____________'
+    UNION
+    SELECT child_agent_id, session_id FROM orchestration_edges JOIN sessions ON sessions.id = child_agent_id
+    WHERE source = 'shared_turn'
     ORDER BY 1, 2
 """
 

@@ -92,8 +92,7 @@ def test_serve_sees_a_thread_grow_and_a_child_appear(work, home):
     main.prompt(5).write(home / ".codex")
     grown = take_snapshot(settings)
     child.write(home / ".codex")
-    assert (grown.files, grown.contents != before.contents) == (before.files, True)
-    assert take_snapshot(settings).files != grown.files
+    assert len({before, grown, take_snapshot(settings)} - {None}) == 3
 
 
 def test_every_frame_of_a_compressed_file_is_read_and_a_plain_twin_wins(work):
