@@ -122,7 +122,8 @@ def test_a_broken_method_stops_writes_and_fails_the_check(team):
 
 def test_the_examples_in_the_manual_load():
     manual = (Path(__file__).parents[2] / "docs" / "project-graph.md").read_text("utf-8")
-    examples = dict(zip(FILES, re.findall(r"```(?:yaml|text)\n(.*?)```", manual, re.DOTALL), strict=True))
+    method = manual.partition("### Ontology")[2]
+    examples = dict(zip(FILES, re.findall(r"```(?:yaml|text)\n(.*?)```", method, re.DOTALL), strict=True))
     ontology, actions, lifecycle, access, rules = (parse_method({name: examples[name].encode()}) for name in FILES)
     assert (list(ontology.ontology.links), list(actions.actions)) == (["exposes"], ["ProposeAPI"])
     assert (list(lifecycle.lifecycles), access.roles) == (["Feature"], ["manager", "developer"])
