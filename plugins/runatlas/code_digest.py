@@ -1,6 +1,7 @@
 """Digests of our own code, by which stored results are known to be stale. Nobody has to remember to raise a number."""
 
 import hashlib
+import os
 import re
 import sys
 from collections.abc import Iterable
@@ -22,13 +23,18 @@ def parser_digest() -> str:
     return _digest(_files(_READING_CODE) - _files(_NOT_READING_CODE))
 
 
+def source_digest() -> str:
+    """Changes with any file of the package, and with Python."""
+    return _digest(_files(["."]), sys.version)
+
+
 @cache
 def pages_digest() -> str:
     """Changes when the same session and settings might give different pages or files.
 
     Drawing again is cheap beside a stale page, so it covers every file of the package, its libraries and Python.
     """
-    return _digest(_files(["."]), sys.version, *_library_versions())
+    return _digest((), source_digest(), *_library_versions())
 
 
 def cache_key(*values: object) -> str:
@@ -36,18 +42,25 @@ def cache_key(*values: object) -> str:
     return hashlib.sha256(msgspec.msgpack.encode((pages_digest(), values))).hexdigest()[:24]
 
 
-def _files(parts: Iterable[str]) -> set[Path]:
-    """The files at or below each of `parts`, without what Python has compiled."""
-    paths = [_PACKAGE / part for part in parts]
-    paths += [below for path in paths for below in path.rglob("*")]
-    return {path for path in paths if path.is_file() and path.parent.name != "__pycache__"}
+def _files(parts: Iterable[str]) -> set[str]:
+    """The files at or below each of `parts`, without what Python has compiled. Every command pays for this walk."""
+    found = set()
+    for part in parts:
+        start = str(_PACKAGE / part)
+        if os.path.isfile(start):
+            found.add(start)
+        for folder, inner, names in os.walk(start):
+            inner[:] = [name for name in inner if name != "__pycache__"]
+            found.update(os.path.join(folder, name) for name in names)
+    return found
 
 
-def _digest(files: Iterable[Path], *versions: str) -> str:
+def _digest(files: Iterable[str], *versions: str) -> str:
     digest = hashlib.blake2b(repr(versions).encode(), digest_size=8)
-    for file in sorted(files):
-        content = file.read_bytes()
-        digest.update(f"{file.relative_to(_PACKAGE).as_posix()} {len(content)}\n".encode())
+    for path in sorted(files):
+        with open(path, "rb") as file:
+            content = file.read()
+        digest.update(f"{path.removeprefix(str(_PACKAGE))} {len(content)}\n".encode())
         digest.update(content)
     return digest.hexdigest()
 

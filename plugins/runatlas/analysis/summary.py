@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from msgspec import msgpack
+
 from runatlas.analysis.cost import Repricing
 from runatlas.analysis.diagnoses import CacheMiss, Incident, Place
 from runatlas.analysis.edits import Edit, edits_of
@@ -19,6 +21,8 @@ from runatlas.analysis.weeks.parts import WeekPart, week_parts
 from runatlas.analysis.wording import day, pull_number
 from runatlas.model import AgentKind, Evidence, Harness, Provenance, Record, Reference
 from runatlas.model.links import SessionLink, links_to
+
+_unpack_weeks = msgpack.Decoder(tuple[WeekPart, ...]).decode
 
 
 class AgentSummary(Record, frozen=True, array_like=True):
@@ -97,10 +101,16 @@ class SessionSummary(Record, frozen=True, array_like=True):
     default_branch_key: str | None = None
     links: tuple[SessionLink, ...] = ()
     """From the sessions that it continues."""
-    weeks: tuple[WeekPart, ...] = ()
+    packed_weeks: bytes = b""
+    """As records they would be half of all that a build keeps of a session."""
     runs: tuple[RunSummary, ...] = ()
     title_from: str = "record"
     edits: tuple[Edit, ...] = ()
+
+    @property
+    def weeks(self) -> tuple[WeekPart, ...]:
+        """What it did in each week. Each call unpacks them anew."""
+        return _unpack_weeks(self.packed_weeks) if self.packed_weeks else ()
 
     @property
     def lost(self) -> int:
@@ -171,7 +181,7 @@ def summarise(report: SessionReport) -> SessionSummary:
         rejections=tuple(report.diagnoses.rejections),
         interrupts=tuple(report.diagnoses.interrupts),
         shares=shares_of(report),
-        weeks=week_parts(report),
+        packed_weeks=msgpack.encode(week_parts(report)),
         runs=summarise_runs(report),
         edits=edits_of(report),
         default_branch_key=trace.default_branch_key,

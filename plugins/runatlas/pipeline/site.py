@@ -1,6 +1,5 @@
 """Everything that the atlas adds to a site, one piece at a time, so that memory does not grow with the pages."""
 
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,20 +15,20 @@ from runatlas.formats.trace_file import trace_schema
 from runatlas.model import Level
 from runatlas.pages.bundle import asset_files
 from runatlas.pages.cost import cost_outputs
-from runatlas.pages.dag.downloads import dag_downloads
-from runatlas.pages.listings import hosts_page, index_pages
+from runatlas.pages.dag.downloads import GraphPart, dag_downloads
+from runatlas.pages.listings import IndexRow, hosts_page, index_pages
 from runatlas.pages.moved import moved_session
-from runatlas.pages.other_runs import OtherRuns
+from runatlas.pages.other_runs import OTHER_RUNS, OtherRuns
 from runatlas.pages.overview import overview_page
 from runatlas.pages.page import Download, Links, Page, session_path
 from runatlas.pages.scenes import scene_pages
 from runatlas.pages.search import sessions_file, stem_files, stems_in
-from runatlas.pages.threads.index import name_threads
+from runatlas.pages.threads.index import THREADS, name_threads
 from runatlas.pages.weeks.site import plan_weeks, week_page, weeks_page
 from runatlas.pipeline.plans import Drawer
 from runatlas.pipeline.session_pages import build_sessions
 from runatlas.pipeline.sessions import Sessions
-from runatlas.pipeline.waiting import WaitingPages
+from runatlas.pipeline.shelf import open_shelf
 from runatlas.pipeline.work_pages import WorkPages
 from runatlas.privacy.scrub import Scrubber, local_user_names
 from runatlas.readers.discovery import default_folders
@@ -97,24 +96,28 @@ class Site:
     def _cached_outputs(self, cache: Cache, summaries: list[SessionSummary]) -> Iterator[Page | Download | SearchEntry]:
         """Each session's pages, and then those that are put together from many. It fills in `summaries`."""
         links, records = self.links, self._records()
-        stems, index_rows, graph_parts = {}, {}, {}
-        with tempfile.TemporaryFile() as file:
-            waiting = WaitingPages(file)
+        stems = {}
+        with open_shelf(Page) as waiting, open_shelf(IndexRow) as index_rows, open_shelf(GraphPart) as graph_parts:
             for built in build_sessions(self.sessions, links, cache, records):
                 summaries.append(built.summary)
                 if built.index_row and built.graph_part:
-                    index_rows[built.summary.id] = built.index_row
-                    graph_parts[built.summary.id] = built.graph_part
+                    index_rows.put(built.summary.id, built.index_row)
+                    graph_parts.put(built.summary.id, built.graph_part)
                     stems[built.summary.id] = stems_in(built.downloads)
-                yield from waiting.hold_back(built.pages)
+                for page in built.pages:
+                    # What it says of other sessions is filled in later, so that a new one redraws no older page.
+                    if THREADS in page.html or OTHER_RUNS in page.html:
+                        waiting.put(page.path, page)
+                    else:
+                        yield page
                 yield from built.downloads
             summaries.sort(key=lambda summary: (summary.start_epoch_ms or 0, summary.id))
             threads = threads_of(summaries)
             by_session, other_runs = threads_by_session(threads), OtherRuns(summaries, links)
-            for page in waiting.release():
+            for page in waiting.values():
                 yield other_runs.fill(name_threads(page, by_session, links))
-        yield from index_pages(summaries, index_rows, links)
-        yield from dag_downloads(summaries, graph_parts)
+            yield from index_pages(summaries, index_rows, links)
+            yield from dag_downloads(summaries, graph_parts)
         drawer = Drawer(cache, self.sessions.view.level, links)
         yield from WorkPages(self.sessions, drawer).outputs(summaries, threads, records)
         weeks = weeks_of(summaries)

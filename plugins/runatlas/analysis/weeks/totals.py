@@ -22,7 +22,7 @@ class Week:
     samples: int = 0
     """How many of its sessions are mock data."""
     sessions: dict[str, tuple[SessionSummary, WeekPart]] = field(default_factory=dict)
-    """By id. Warm-ups, which have no page, are not among them, though they count in `spend`."""
+    """By id, with only their spend and time. Warm-ups have no page and are left out, but count in `spend`."""
     commits: dict[str, Step] = field(default_factory=dict)
     pull_requests: dict[str, Step] = field(default_factory=dict)
     """Like the commits, each once, however many sessions name it."""
@@ -39,7 +39,7 @@ class Week:
         self.active_ms += part.active_ms
         self.samples += session.sample
         if session.agents:
-            self.sessions[session.id] = (session, part)
+            self.sessions[session.id] = (session, WeekPart(part.week, part.spend, part.active_ms))
         for step in part.commits:
             self.commits.setdefault(short_hash(step.name), step)
         for step in part.pull_requests:

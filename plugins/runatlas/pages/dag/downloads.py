@@ -24,9 +24,9 @@ Entry = dict[str, Any]
 class GraphPart(Record, frozen=True, array_like=True):
     """One session's agents and spawns. It is kept with the session's pages, so that a build writes none again."""
 
-    nodes: list[bytes]
-    edges: list[bytes]
-    """Like the nodes, each as JSON."""
+    nodes: bytes
+    edges: bytes
+    """Like the nodes, as the inside of a JSON list."""
     dot: str
 
 
@@ -49,31 +49,26 @@ def graph_part(session: SessionSummary) -> GraphPart:
 def dag_downloads(summaries: Sequence[SessionSummary], parts: Mapping[str, GraphPart]) -> Iterator[Download]:
     """`graph.dot` and `graph.json`. `parts` has, by id, that of each session with a page."""
     sessions = [summary for summary in summaries if summary.agents]
-    own = [parts[session.id] for session in sessions]
     links = list(_links(sessions))
     products, product_edges = _products(sessions)
-    graph = _new_graph()
-    graph.body += (part.dot for part in own)
-    for product in products:
-        graph.node(product["id"], _label(*_product_lines(product)), shape="note")
-    _add_edges(graph, [*links, *product_edges])
-    yield Download("dag/graph.dot", str(graph.source).encode())
+    own_dot = (parts[session.id].dot for session in sessions)
+    yield Download("dag/graph.dot", _dot(own_dot, products, [*links, *product_edges]))
     lists = (
-        _json_list(b"nodes", (node for part in own for node in part.nodes)),
-        _json_list(b"edges", [*(edge for part in own for edge in part.edges), *_encoded(links)]),
-        _json_list(b"products", _encoded(products)),
-        _json_list(b"product_edges", _encoded(product_edges)),
+        _json_list(b"nodes", (parts[session.id].nodes for session in sessions)),
+        _json_list(b"edges", [*(parts[session.id].edges for session in sessions), _encoded(links)]),
+        _json_list(b"products", [_encoded(products)]),
+        _json_list(b"product_edges", [_encoded(product_edges)]),
     )
     yield Download("dag/graph.json", b"{%s}\n" % b",\n".join(lists))
 
 
-def _encoded(entries: Iterable[Entry]) -> list[bytes]:
-    return list(map(msgspec.json.encode, entries))
-
-
-def _json_list(key: bytes, entries: Iterable[bytes]) -> bytes:
+def _encoded(entries: Iterable[Entry]) -> bytes:
     """With an entry on each line."""
-    return b'"%s": [\n%s\n]' % (key, b",\n".join(entries))
+    return b",\n".join(map(msgspec.json.encode, entries))
+
+
+def _json_list(key: bytes, runs_of_entries: Iterable[bytes]) -> bytes:
+    return b'"%s": [\n%s\n]' % (key, b",\n".join(filter(None, runs_of_entries)))
 
 
 def _nodes(session: SessionSummary) -> Iterator[Entry]:
@@ -167,6 +162,15 @@ def _product_lines(product: Entry) -> list[str]:
     if product["provenance"] == "mock":
         name += " (mock)"
     return list(filter(None, (name, product["subject"])))
+
+
+def _dot(own: Iterable[str], products: Iterable[Entry], edges: Iterable[Entry]) -> bytes:
+    graph = _new_graph()
+    graph.body += own
+    for product in products:
+        graph.node(product["id"], _label(*_product_lines(product)), shape="note")
+    _add_edges(graph, edges)
+    return b"".join(line.encode() for line in graph)
 
 
 def _new_graph() -> graphviz.Digraph:

@@ -35,7 +35,7 @@ def weeks_page(weeks: Sequence[Week], summaries: Sequence[SessionSummary], site_
         spend_usd=sum(week.spend.usd for week in weeks),
         shows_a_bound=any(week.spend.shows_a_bound for week in weeks),
         sample=any(week.samples for week in weeks),
-        undated=sum(not summary.weeks for summary in summaries if summary.agents),
+        undated=sum(summary.start_epoch_ms is None for summary in summaries if summary.agents),
         week_path=week_path,
         period=period,
         time_words=time_words,

@@ -1,8 +1,9 @@
 """Searches the sessions that the settings select, after indexing those that are new or have changed."""
 
+import hashlib
 from typing import Any
 
-from runatlas.code_digest import cache_key
+from runatlas.code_digest import source_digest
 from runatlas.pages.page import session_path
 from runatlas.pipeline.search.words import fold, snippet
 from runatlas.pipeline.sessions import Sessions
@@ -21,7 +22,8 @@ def search(sessions: Sessions, query: Query, period: Period, limit: int, offset:
         return index.find(query, period, limit, offset)
 
     view = sessions.view
-    key = cache_key(ascii((view.redact, local_user_names())))
+    # No library decides what is indexed, and looking their versions up takes a tenth of a search.
+    key = hashlib.sha256(ascii((source_digest(), view.redact, local_user_names())).encode()).hexdigest()[:24]
     return with_index(sessions.settings.store, view.level, key, update_and_find)
 
 
