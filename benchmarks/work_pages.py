@@ -16,6 +16,7 @@ from statistics import mean
 from unittest.mock import patch
 
 from browser import served
+from msgspec import msgpack
 from msgspec.structs import replace
 from playwright.sync_api import Browser, sync_playwright
 
@@ -91,7 +92,7 @@ def sessions(count: int, shape: str) -> Iterator[SessionSummary]:
             references=made,
             links=() if is_first else (link,),
             shares=(replace(share, key=branch_key(branch), name=branch, references=made, files=files),),
-            edits=(replace(session.edits[0], path=path),),
+            packed_edits=msgpack.encode([replace(session.edits[0], path=path)]),
         )
 
 

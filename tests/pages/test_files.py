@@ -4,6 +4,7 @@ import re
 from html import unescape
 
 import pytest
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from runatlas.analysis.edits import Edit
@@ -53,7 +54,7 @@ def changing(tmp_path):
 
     def make(number, *paths, **fields):
         edits = tuple(Edit(path, MAIN, 1, f"{step:012x}", step, 1, 0, False) for step, path in enumerate(paths))
-        return replace(summary, id=f"{number:08x}{FIRST[8:]}", edits=edits, **fields)
+        return replace(summary, id=f"{number:08x}{FIRST[8:]}", packed_edits=msgpack.encode(edits), **fields)
 
     return make
 

@@ -22,6 +22,9 @@ from runatlas.analysis.wording import day, pull_number
 from runatlas.model import AgentKind, Evidence, Harness, Provenance, Record, Reference
 from runatlas.model.links import SessionLink, links_to
 
+_NONE = msgpack.encode(())
+_unpack_facts = msgpack.Decoder(tuple[Fact, ...]).decode
+_unpack_edits = msgpack.Decoder(tuple[Edit, ...]).decode
 _unpack_weeks = msgpack.Decoder(tuple[WeekPart, ...]).decode
 
 
@@ -89,7 +92,6 @@ class SessionSummary(Record, frozen=True, array_like=True):
     savings_usd: float | None
     repricings: tuple[Repricing, ...]
     references: tuple[Reference, ...]
-    facts: tuple[Fact, ...] = ()
     findings: tuple[FindingSummary, ...] = ()
     cache_misses: tuple[CacheMiss, ...] = ()
     stalls: tuple[Incident, ...] = ()
@@ -101,16 +103,27 @@ class SessionSummary(Record, frozen=True, array_like=True):
     default_branch_key: str | None = None
     links: tuple[SessionLink, ...] = ()
     """From the sessions that it continues."""
-    packed_weeks: bytes = b""
-    """As records they would be half of all that a build keeps of a session."""
+    # As records, these three would be most of what a build keeps of a session. Each use unpacks them anew.
+    packed_weeks: bytes = _NONE
+    packed_facts: bytes = _NONE
+    packed_edits: bytes = _NONE
     runs: tuple[RunSummary, ...] = ()
     title_from: str = "record"
-    edits: tuple[Edit, ...] = ()
 
     @property
     def weeks(self) -> tuple[WeekPart, ...]:
-        """What it did in each week. Each call unpacks them anew."""
-        return _unpack_weeks(self.packed_weeks) if self.packed_weeks else ()
+        """What it did in each week."""
+        return _unpack_weeks(self.packed_weeks)
+
+    @property
+    def facts(self) -> tuple[Fact, ...]:
+        """What search finds it by."""
+        return _unpack_facts(self.packed_facts)
+
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        """Each change of a file, in order of time."""
+        return _unpack_edits(self.packed_edits)
 
     @property
     def lost(self) -> int:
@@ -173,7 +186,7 @@ def summarise(report: SessionReport) -> SessionSummary:
         savings_usd=sum(costs.savings_usd.values()) if costs.savings_usd else None,
         repricings=tuple(costs.repricings),
         references=trace.references,
-        facts=facts_of(report),
+        packed_facts=msgpack.encode(facts_of(report)),
         findings=tuple(map(_finding_summary, session_findings(report))),
         cache_misses=tuple(report.diagnoses.cache_misses),
         stalls=tuple(report.diagnoses.stalls),
@@ -183,7 +196,7 @@ def summarise(report: SessionReport) -> SessionSummary:
         shares=shares_of(report),
         packed_weeks=msgpack.encode(week_parts(report)),
         runs=summarise_runs(report),
-        edits=edits_of(report),
+        packed_edits=msgpack.encode(edits_of(report)),
         default_branch_key=trace.default_branch_key,
         links=links_to(trace),
     )

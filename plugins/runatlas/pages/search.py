@@ -63,7 +63,7 @@ def stems_in(downloads: Iterable[Download]) -> str:
 
 def sessions_file(sessions: Sequence[SessionSummary], stems: Mapping[str, str], links: Links) -> Download:
     """Lists the sessions, oldest first. The stems name a session by its place in this list."""
-    rows = [
+    rows = (
         {
             "id": session.id,
             "href": links.session(session.id),
@@ -74,9 +74,10 @@ def sessions_file(sessions: Sequence[SessionSummary], stems: Mapping[str, str], 
             "facts": [(fact.kind, fact.text, _anchor(fact)) for fact in session.facts],
         }
         for session in sessions
-    ]
+    )
+    encoded = [msgspec.Raw(msgspec.json.encode(row)) for row in rows]
     has_words = any(stems[session.id] for session in sessions)
-    return Download("search/sessions.json", msgspec.json.encode({"hasWords": has_words, "sessions": rows}))
+    return Download("search/sessions.json", msgspec.json.encode({"hasWords": has_words, "sessions": encoded}))
 
 
 def stem_files(stems_by_session: Sequence[str]) -> list[Download]:

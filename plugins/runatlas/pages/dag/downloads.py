@@ -3,7 +3,9 @@
 In the JSON, `nodes` holds only agents and `edges` joins only those. Commits and pull requests have keys of their own.
 """
 
+import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 from urllib.parse import quote
 
@@ -53,13 +55,13 @@ def dag_downloads(summaries: Sequence[SessionSummary], parts: Mapping[str, Graph
     products, product_edges = _products(sessions)
     own_dot = (parts[session.id].dot for session in sessions)
     yield Download("dag/graph.dot", _dot(own_dot, products, [*links, *product_edges]))
-    lists = (
-        _json_list(b"nodes", (parts[session.id].nodes for session in sessions)),
-        _json_list(b"edges", [*(parts[session.id].edges for session in sessions), _encoded(links)]),
-        _json_list(b"products", [_encoded(products)]),
-        _json_list(b"product_edges", [_encoded(product_edges)]),
-    )
-    yield Download("dag/graph.json", b"{%s}\n" % b",\n".join(lists))
+    lists = {
+        b"nodes": (parts[session.id].nodes for session in sessions),
+        b"edges": chain((parts[session.id].edges for session in sessions), [_encoded(links)]),
+        b"products": [_encoded(products)],
+        b"product_edges": [_encoded(product_edges)],
+    }
+    yield Download("dag/graph.json", _joined(_json(lists)))
 
 
 def _encoded(entries: Iterable[Entry]) -> bytes:
@@ -67,8 +69,21 @@ def _encoded(entries: Iterable[Entry]) -> bytes:
     return b",\n".join(map(msgspec.json.encode, entries))
 
 
-def _json_list(key: bytes, runs_of_entries: Iterable[bytes]) -> bytes:
-    return b'"%s": [\n%s\n]' % (key, b",\n".join(filter(None, runs_of_entries)))
+def _json(lists: Mapping[bytes, Iterable[bytes]]) -> Iterator[bytes]:
+    """An object of lists, each given as runs of encoded entries."""
+    for number, (key, runs) in enumerate(lists.items()):
+        yield b'%s"%s": [\n' % (b",\n" if number else b"{", key)
+        for index, run in enumerate(filter(None, runs)):
+            yield b",\n" + run if index else run
+        yield b"\n]"
+    yield b"}\n"
+
+
+def _joined(pieces: Iterable[bytes]) -> bytes:
+    """Unlike `join`, it never holds all the pieces beside the whole."""
+    whole = io.BytesIO()
+    whole.writelines(pieces)
+    return whole.getvalue()
 
 
 def _nodes(session: SessionSummary) -> Iterator[Entry]:
@@ -170,7 +185,7 @@ def _dot(own: Iterable[str], products: Iterable[Entry], edges: Iterable[Entry]) 
     for product in products:
         graph.node(product["id"], _label(*_product_lines(product)), shape="note")
     _add_edges(graph, edges)
-    return b"".join(line.encode() for line in graph)
+    return _joined(line.encode() for line in graph)
 
 
 def _new_graph() -> graphviz.Digraph:
