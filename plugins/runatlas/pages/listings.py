@@ -1,6 +1,6 @@
 """The pages that list sessions: the index and the hosts. Summaries are given oldest first."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 from markupsafe import Markup
@@ -64,7 +64,14 @@ def index_pages(
             path, "Sessions" if number == 1 else f"Sessions, page {number}", str(html), plural(len(sessions), "session")
         )
     if len(chunks) > 1:
-        yield Download("sessions/rows.json", b"[%s]" % b",".join(rows[session.id].entry for session in sessions))
+        yield Download.of_pieces("sessions/rows.json", _json_list(rows[session.id].entry for session in sessions))
+
+
+def _json_list(entries: Iterable[bytes]) -> Iterator[bytes]:
+    yield b"["
+    for number, entry in enumerate(entries):
+        yield b"," + entry if number else entry
+    yield b"]"
 
 
 def _on_page(session: SessionSummary, row: IndexRow, links: Links) -> Markup:

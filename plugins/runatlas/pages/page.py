@@ -1,6 +1,7 @@
 """What a builder hands to the site: pages, the files beside them, and links between them."""
 
-from collections.abc import Sequence
+import io
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
@@ -49,6 +50,13 @@ class Download(Record, frozen=True):
     path: str
     """Below the prefix."""
     data: bytes
+
+    @classmethod
+    def of_pieces(cls, path: str, pieces: Iterable[bytes]) -> "Download":
+        """Unlike `join`, it never holds all the pieces beside the whole."""
+        whole = io.BytesIO()
+        whole.writelines(pieces)
+        return cls(path, whole.getvalue())
 
 
 class Links(Record, frozen=True):

@@ -3,7 +3,6 @@
 In the JSON, `nodes` holds only agents and `edges` joins only those. Commits and pull requests have keys of their own.
 """
 
-import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -54,14 +53,14 @@ def dag_downloads(summaries: Sequence[SessionSummary], parts: Mapping[str, Graph
     links = list(_links(sessions))
     products, product_edges = _products(sessions)
     own_dot = (parts[session.id].dot for session in sessions)
-    yield Download("dag/graph.dot", _dot(own_dot, products, [*links, *product_edges]))
+    yield Download.of_pieces("dag/graph.dot", _dot(own_dot, products, [*links, *product_edges]))
     lists = {
         b"nodes": (parts[session.id].nodes for session in sessions),
         b"edges": chain((parts[session.id].edges for session in sessions), [_encoded(links)]),
         b"products": [_encoded(products)],
         b"product_edges": [_encoded(product_edges)],
     }
-    yield Download("dag/graph.json", _joined(_json(lists)))
+    yield Download.of_pieces("dag/graph.json", _json(lists))
 
 
 def _encoded(entries: Iterable[Entry]) -> bytes:
@@ -77,13 +76,6 @@ def _json(lists: Mapping[bytes, Iterable[bytes]]) -> Iterator[bytes]:
             yield b",\n" + run if index else run
         yield b"\n]"
     yield b"}\n"
-
-
-def _joined(pieces: Iterable[bytes]) -> bytes:
-    """Unlike `join`, it never holds all the pieces beside the whole."""
-    whole = io.BytesIO()
-    whole.writelines(pieces)
-    return whole.getvalue()
 
 
 def _nodes(session: SessionSummary) -> Iterator[Entry]:
@@ -179,13 +171,13 @@ def _product_lines(product: Entry) -> list[str]:
     return list(filter(None, (name, product["subject"])))
 
 
-def _dot(own: Iterable[str], products: Iterable[Entry], edges: Iterable[Entry]) -> bytes:
+def _dot(own: Iterable[str], products: Iterable[Entry], edges: Iterable[Entry]) -> Iterator[bytes]:
     graph = _new_graph()
-    graph.body += own
+    *opening, closing = graph
     for product in products:
         graph.node(product["id"], _label(*_product_lines(product)), shape="note")
     _add_edges(graph, edges)
-    return _joined(line.encode() for line in graph)
+    return (text.encode() for text in chain(opening, own, graph.body, [closing]))
 
 
 def _new_graph() -> graphviz.Digraph:
