@@ -54,9 +54,6 @@ class CostRow(Record, frozen=True, array_like=True):
     spend: Spend
 
 
-_unpack_cost_rows = msgpack.Decoder(tuple[CostRow, ...]).decode
-
-
 class FindingSummary(Record, frozen=True, array_like=True):
     """What pages across sessions know of one finding."""
 
@@ -90,6 +87,7 @@ class SessionSummary(Record, frozen=True, array_like=True):
     """In the order of the tree. Without any, a session holds only system calls and has no page."""
     system_agents: int
     spend: Spend
+    cost_rows: tuple[CostRow, ...]
     reported_usd: float | None
     savings_usd: float | None
     repricings: tuple[Repricing, ...]
@@ -105,11 +103,10 @@ class SessionSummary(Record, frozen=True, array_like=True):
     default_branch_key: str | None = None
     links: tuple[SessionLink, ...] = ()
     """From the sessions that it continues."""
-    # As records, these four would be most of what a build keeps of a session. Each use unpacks them anew.
+    # As records, these three would be most of what a build keeps of a session. Each use unpacks them anew.
     packed_weeks: bytes = _NONE
     packed_facts: bytes = _NONE
     packed_edits: bytes = _NONE
-    packed_cost_rows: bytes = _NONE
     runs: tuple[RunSummary, ...] = ()
     title_from: str = "record"
 
@@ -127,11 +124,6 @@ class SessionSummary(Record, frozen=True, array_like=True):
     def edits(self) -> tuple[Edit, ...]:
         """Each change of a file, in order of time."""
         return _unpack_edits(self.packed_edits)
-
-    @property
-    def cost_rows(self) -> tuple[CostRow, ...]:
-        """What it spent, by day, model and agent type."""
-        return _unpack_cost_rows(self.packed_cost_rows)
 
     @property
     def lost(self) -> int:
@@ -189,7 +181,7 @@ def summarise(report: SessionReport) -> SessionSummary:
         ),
         system_agents=len(trace.agents) - len(tree.agents),
         spend=costs.total,
-        packed_cost_rows=msgpack.encode(_cost_rows(report)),
+        cost_rows=_cost_rows(report),
         reported_usd=costs.reported_usd,
         savings_usd=sum(costs.savings_usd.values()) if costs.savings_usd else None,
         repricings=tuple(costs.repricings),
